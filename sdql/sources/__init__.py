@@ -1,0 +1,1 @@
+"""Files and frames, turned into tables that DuckDB can read."""
