@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -73,7 +74,10 @@ def typed_columns(
     for index, each in numerals.items():
         notation = _notation(each, habits, grid, reading)
         typed[index] = each.column.rows(each.meanings[notation], reading)
-    return [_less_missing_codes(*named, reading) for named in zip(names, typed, strict=True)]
+    return [
+        _whole_if_possible(_less_missing_codes(name, cells, reading))
+        for name, cells in zip(names, typed, strict=True)
+    ]
 
 
 def _distinct(name: str, cells: pa.ChunkedArray, missing: pa.StringArray) -> _Column:
@@ -144,12 +148,13 @@ def _notation(numerals: _Numerals, habits: set[Notation], grid: Grid, reading: R
             hint=f"write {reading.way_out(decimal=mark)} or {reading.way_out(thousands=mark)}",
         )
 
+    may_group = has_point.false_count > 0 or COMMA in habits
     if notation is COMMA:
         marks = "decimal commas" if has_comma.true_count else "points as thousands marks"
         reading.found(name, f"read {marks} in {{columns}}")
     elif has_comma.true_count:
         reading.found(name, "read commas as thousands marks in {columns}")
-    elif len(numerals.meanings) > 1 and has_point.false_count and grid.kind is not Kind.RECORDS:
+    elif len(numerals.meanings) > 1 and may_group and grid.kind is not Kind.RECORDS:
         reading.found(
             name,
             "read the point in {columns} as a decimal point, though three digits always follow it",
@@ -208,6 +213,14 @@ def _note_doubtful_words(column: _Column, reading: Reading) -> None:
                 words,
                 "to read them as missing, list them in the option missing = ('…', '…')",
             )
+
+
+def _whole_if_possible(cells: pa.Array) -> pa.Array:
+    """pandas writes 1.0 and 0.0 for whole numbers as soon as one of them is missing."""
+    if cells.type == pa.float64() and (cells[0].as_py() or 0.0).is_integer():
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.int64())
+    return cells
 
 
 def _less_missing_codes(name: str, cells: pa.Array, reading: Reading) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import product
 
 import duckdb
@@ -18,10 +19,11 @@ _TIME = (
     r"(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?))?)?"
 )
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
-_ISO = r"\d{4}-\d\d-\d\d"
-_YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?"
-_YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}"
-_NAMED_MONTH = rf"(?:\d\d?[-/. ]*{_MONTH}|{_MONTH} \d\d?,?)[-/. ]*\d{{4}}"
+_YEAR = r"[1-9]\d{3}"  # 0000 and 0001 are what databases write for no date.
+_ISO = rf"{_YEAR}-\d\d-\d\d"
+_YEAR_FIRST = rf"{_YEAR}[-/.]\d\d?[-/.]\d\d?"
+_YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.]{_YEAR}"
+_NAMED_MONTH = rf"(?:\d\d?[-/. ]*{_MONTH}|{_MONTH} \d\d?,?)[-/. ]*{_YEAR}"
 _SHORT_YEAR = rf"\d\d?(?:/\d\d?/|-\d\d?-|\.\d\d\.|[- ]?{_MONTH}[- ]?)\d\d"
 _DATE = f"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED_MONTH}){_TIME}"
 
@@ -39,10 +41,13 @@ _MONTH_FIRST = [f"%m{mark}%d{mark}%Y" for mark in "/-."]
 def dates(name: str, values: pa.StringArray, reading: Reading) -> pa.Array | None:
     """The values as dates or timestamps, or None if they are to stay as they are."""
     if pattern := reading.options.dateformat:
-        parsed = _parsed(values, f"try_strptime(text, {literal(pattern)})")
-        # %Y takes the 20 of 1/2/20 for the year 20.
-        if not parsed.null_count and pc.min(pc.year(parsed)).as_py() >= 1000:
+        parsed = _parsed(values, _in_spelling([pattern]))
+        if not parsed.null_count and _is_written_in_full(values, parsed, pattern):
+            reading.found(name, "read dates in {columns}")
             return parsed
+    if all_match(values, _ISO):
+        with suppress(pa.ArrowInvalid):
+            return values.cast(pa.date32())
     is_date = matching(values, _DATE)
     if is_date.true_count * 2 > len(values):
         return _spelled_dates(name, values, is_date, reading)
@@ -55,15 +60,24 @@ def dates(name: str, values: pa.StringArray, reading: Reading) -> pa.Array | Non
     return None
 
 
+def _is_written_in_full(values: pa.StringArray, parsed: pa.Array, pattern: str) -> bool:
+    """DuckDB takes the 20 of 1/2/20 for the year 20, and 123411 for a date in '%Y%m%d'."""
+    if all_match(values, r"\d+"):
+        return bool(pc.strftime(parsed, pattern).equals(values))
+    return bool(pc.min(pc.year(parsed)).as_py() >= 1000)
+
+
 def _spelled_dates(
     name: str, values: pa.StringArray, is_date: pa.BooleanArray, reading: Reading
 ) -> pa.Array | None:
     if all_match(values, _ISO + r"(?:[ T]\d\d:\d\d[-+:.\dZ]*)?"):
         iso = "timezone('UTC', try_cast(text AS TIMESTAMPTZ))"
         day_first = month_first = _parsed(values, iso)
+        if matching(values, r".*:\d\d(?:\.\d+)?[-+][\d:]+").true_count:
+            reading.found(name, "converted the times in {columns} to UTC")
     else:
         day_first, month_first = (
-            _parsed(values.filter(is_date), _in_any_spelling(days))
+            _parsed(values.filter(is_date), _in_spelling([*days, *_YEAR_FIRST_DAYS, *_NAMED_DAYS]))
             for days in (_DAY_FIRST, _MONTH_FIRST)
         )
     best = min(day_first, month_first, key=lambda parsed: parsed.null_count)
@@ -93,8 +107,8 @@ def _spelled_dates(
     return best
 
 
-def _in_any_spelling(numeric_days: list[str]) -> str:
-    days = [*numeric_days, *_YEAR_FIRST_DAYS, *_NAMED_DAYS]
+def _in_spelling(days: list[str]) -> str:
+    """SQL that parses `text` as one of these days, with or without a time."""
     patterns = ", ".join(literal(day + clock) for clock, day in product(_CLOCKS, days))
     return f"try_strptime(text, [{patterns}])"
 

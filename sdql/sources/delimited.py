@@ -6,12 +6,14 @@ import csv
 import gzip
 import io
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 
 import pyarrow as pa
 import pyarrow.csv
@@ -20,6 +22,9 @@ from sdql.description import literal
 from sdql.errors import Error, counted
 from sdql.sources.grids import ROWS_SAMPLED, Grid, Kind, Row, filled, header_index
 from sdql.sources.reading import Reading, shown
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 _DELIMITERS = "\t;|,"  # On a tie the first wins, as a comma is the likeliest to be in a value.
 _DECLARED_DELIMITER = re.compile(r'"?sep=([\t -~])"?\s*\Z')
@@ -34,14 +39,14 @@ def read_delimited(file: Path, reading: Reading) -> Grid:
     text = _Text(file, reading.options.encoding or _encoding_of(file, reading), reading)
     skipped = reading.options.skip or 0
     lines = list(islice(text.lines(), skipped, skipped + ROWS_SAMPLED))
-    if any("\0" in line for line in lines):
+    if lines and "\0" in lines[0]:
         raise _not_text(file, reading)
     declared = _DECLARED_DELIMITER.match(lines[0]) if lines else None
     if declared:
         lines[0] = "\n"
     delimiter = reading.options.delimiter or (declared[1] if declared else _delimiter_of(lines))
 
-    parser = csv.reader(lines, delimiter=delimiter)
+    parser = _parser(lines, delimiter)
     numbered = [(row, parser.line_num) for row in parser]
     rows = [row for row, _ in numbered]
     index = header_index(rows, file, reading)
@@ -49,6 +54,10 @@ def read_delimited(file: Path, reading: Reading) -> Grid:
     names = _names_for_all_fields(header, rows[index + 1 :], "".join(lines[header_end:][:1]))
     body = _Body(text, delimiter, skipped + header_end, len(names))
     return Grid(file, names, body.batches, Kind.TEXT, delimiter)
+
+
+def _parser(lines: Iterable[str], delimiter: str, strict: bool = False) -> Reader:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
 
 
 def _is_gzipped(file: Path) -> bool:
@@ -66,13 +75,17 @@ def _encoding_of(file: Path, reading: Reading) -> str:
         sample = next((block for block in blocks if not block.isascii() or b"\0" in block), None)
         if sample is None:
             return "utf-8"
-        if b"\0" not in sample:
+        # UTF-16 pads each Latin letter with a zero.
+        is_wide = sample.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or sample.count(0) * 4 > len(
+            sample
+        )
+        if not is_wide:
             sample += stream.readline(_BLOCK_BYTES)  # so as not to end within a character
 
     from charset_normalizer import from_bytes
 
     # Among all encodings the guess is often wrong. The threshold lets odd but valid text pass.
-    likely = ["utf_16", "utf_16_le"] if b"\0" in sample else ["utf_8", "cp1252"]
+    likely = ["utf_16", "utf_16_le"] if is_wide else ["utf_8", "cp1252"]
     matches = from_bytes(sample, cp_isolation=likely, threshold=10, preemptive_behaviour=False)
     possible = {name for match in matches for name in match.could_be_from_charset}
     encoding = next((name for name in likely if name in possible), None)
@@ -98,7 +111,7 @@ def _delimiter_of(lines: Sequence[str]) -> str:
     """The mark that splits the most lines into the same number of fields."""
 
     def lines_agreeing(delimiter: str) -> int:
-        widths = Counter(map(len, csv.reader(lines, delimiter=delimiter)))
+        widths = Counter(map(len, _parser(lines, delimiter)))
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     best = max(_DELIMITERS, key=lines_agreeing)
@@ -154,22 +167,17 @@ class _Body:
     width: int
 
     def batches(self) -> Iterator[Sequence[pa.StringArray]]:
-        try:
-            yield from self._streamed(self._batches_by_arrow())
-        except _IrregularError as stop:
-            yield from self._batches_by_python(stop.rows_done)
-
-    def _streamed(self, batches: Iterator[pa.RecordBatch]) -> Iterator[Sequence[pa.StringArray]]:
+        """Arrow reads for as long as the lines are regular, and Python goes on from there."""
         rows_done = 0
-        try:
-            for batch in batches:
-                # Arrow lets a quote that is never closed swallow the lines below it.
-                if any(map(_has_line_break, batch.columns)):
-                    raise _IrregularError(rows_done)
+        with suppress(pa.ArrowInvalid, UnicodeError):
+            for batch in self._batches_by_arrow():
+                if any(map(_may_be_misquoted, batch.columns)):
+                    break
                 yield batch.columns
                 rows_done += batch.num_rows
-        except (pa.ArrowInvalid, UnicodeError):
-            raise _IrregularError(rows_done) from None
+            else:
+                return
+        yield from self._batches_by_python(rows_done)
 
     def _batches_by_arrow(self) -> Iterator[pa.RecordBatch]:
         names = [str(index) for index in range(self.width)]
@@ -183,7 +191,9 @@ class _Body:
                 block_size=min(block_bytes, _LARGEST_BLOCK_BYTES),
                 encoding=self.text.encoding,
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=self.width > 1
+            ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
 
@@ -195,11 +205,11 @@ class _Body:
 
     def _rows(self) -> Iterator[Row]:
         lines = islice(self.text.lines(), self.lines_above, None)
-        parser = csv.reader(lines, delimiter=self.delimiter, strict=True)
+        parser = _parser(lines, self.delimiter, strict=True)
         line = self.lines_above + 1
         try:
             for row in parser:
-                if row:
+                if row or self.width == 1:
                     yield self._fitted(row, line)
                 line = self.lines_above + parser.line_num + 1
         except csv.Error:
@@ -228,13 +238,7 @@ class _Body:
         )
 
 
-class _IrregularError(Exception):
-    """Arrow met something that takes a closer look."""
-
-    def __init__(self, rows_done: int) -> None:
-        self.rows_done = rows_done
-
-
-def _has_line_break(cells: pa.StringArray) -> bool:
+def _may_be_misquoted(cells: pa.StringArray) -> bool:
+    """Arrow lets an unclosed quote swallow the lines below, and overlooks one after a space."""
     characters = cells.buffers()[2].to_pybytes()
-    return b"\n" in characters or b"\r" in characters
+    return any(sign in characters for sign in (b"\n", b"\r", b' "'))

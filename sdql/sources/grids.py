@@ -57,7 +57,7 @@ def header_index(rows: Sequence[Row], file: Path, reading: Reading) -> int:
 
     counts = sorted(len(filled(rows[index])) for index in candidates)
     usual_count = counts[len(counts) * 3 // 4]
-    wide = [i for i in candidates if len(filled(rows[i])) * 2 > usual_count]
+    wide = [i for i in candidates if _is_wide(rows[i], usual_count)]
     wide = [i for i in wide if not _is_comment(rows[i], rows[wide[-1]])] or wide
     while len(wide) > 2 and _is_above_header(*(rows[index] for index in wide[:3])):
         del wide[0]
@@ -77,8 +77,14 @@ def header_index(rows: Sequence[Row], file: Path, reading: Reading) -> int:
     return wide[0]
 
 
-def _numbers(row: Row) -> set[int]:
+def number_places(row: Row) -> set[int]:
     return {index for index, cell in enumerate(row) if _NUMBER.fullmatch(cell.strip())}
+
+
+def _is_wide(row: Row, usual_count: int) -> bool:
+    """Whether it fills most of the table's width. A column of row names has no name itself."""
+    places = filled(row)
+    return len(places) * 2 > usual_count or places == list(range(1, usual_count))
 
 
 def _is_comment(row: Row, data: Row) -> bool:
@@ -89,16 +95,15 @@ def _is_comment(row: Row, data: Row) -> bool:
 def _is_above_header(row: Row, below: Row, data: Row) -> bool:
     """Whether this is a wide title or a row of group labels, with fuller names below it."""
     has_gaps = bool(set(filled(below)[1:]) - set(filled(row))) and len(below) <= len(data)
-    is_row_named = len(below) == len(row) + 1 and len(filled(row)) == len(row)
-    has_names_below = not _numbers(below) and set(filled(below)) >= set(filled(data)[1:])
-    return has_gaps and not is_row_named and has_names_below and bool(_numbers(data))
+    has_names_below = not number_places(below) and set(filled(below)) >= set(filled(data)[1:])
+    return has_gaps and has_names_below and bool(number_places(data))
 
 
 def _is_data(row: Row, below: Row) -> bool:
     """Whether it has numbers wherever the next row has, other than a run such as 2019, 2020."""
-    numbers = [row[index].strip() for index in sorted(_numbers(row))]
+    numbers = [row[index].strip() for index in sorted(number_places(row))]
     is_run = len(numbers) > 1 and all(
         left.isdigit() and right.isdigit() and int(right) == int(left) + 1
         for left, right in pairwise(numbers)
     )
-    return bool(_numbers(below)) and _numbers(row) >= _numbers(below) and not is_run
+    return bool(number_places(below)) and number_places(row) >= number_places(below) and not is_run

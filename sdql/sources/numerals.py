@@ -28,6 +28,8 @@ def all_match(values: pa.StringArray, pattern: str) -> bool:
 
 def plain_numbers(block: Block, options: Options) -> list[pa.Array | None]:
     """Each column as numbers, or None where it takes more thought than a cast."""
+    if options.dateformat and options.dateformat.replace("%", "").isalpha():
+        return [None] * block.n_columns  # With '%Y%m%d', digits alone may be a date.
     is_plain = block.in_all_rows(pc.match_substring_regex(block.cells, _PLAIN))
     has_point = ~block.in_all_rows(pc.invert(pc.match_substring(block.cells, ".")))
     has_gaps = ~block.in_all_rows(pc.binary_length(block.cells))

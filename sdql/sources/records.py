@@ -48,7 +48,8 @@ def read_json(file: Path, reading: Reading) -> Grid:
     except Error as error:
         raise Error(
             f"cannot read {literal(str(file))}: {error.message}",
-            hint="it should be UTF-8, and hold a list of objects or one object on each line",
+            hint="it should be UTF-8 without a byte-order mark, and hold an object for each row, "
+            "as pandas writes with orient='records'",
         ) from None
     batches = [batch.columns for batch in table.to_batches()]
     return Grid(file, names, lambda: batches, Kind.RECORDS)
@@ -61,8 +62,11 @@ def _unwrapped(records: duckdb.DuckDBPyRelation, reading: Reading) -> duckdb.Duc
         for name, column_type in zip(records.columns, records.types, strict=True)
         if str(column_type).startswith("STRUCT") and column_type.id == "list"
     ]
-    if len(lists) != 1 or len(records) != 1:
+    is_nested = [column_type.id in ("list", "struct") for column_type in records.types]
+    if not (lists or all(is_nested)) or len(records) != 1:
         return records
+    if len(lists) != 1:
+        raise Error("it is one object, with no single list of rows in it")
     reading.note(f"read the rows from the list {quote(lists[0])}")
     return records.select(f"unnest({quote(lists[0])}, max_depth := 2)")
 

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sdql.errors import counted
-from sdql.sources.grids import Grid, Kind
+from sdql.sources.grids import Grid, Kind, number_places
 from sdql.sources.reading import Reading, shown
 
+_UNIT = re.compile(r"\(.+\)|\[.+\]|-?")
 _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|totaal|totale):?", re.IGNORECASE)
 
 
@@ -74,6 +75,9 @@ def data_blocks(grid: Grid, reading: Reading) -> Iterator[Block]:
         return
     n_empty = n_headers = 0
     block = next(blocks, None)
+    if block is not None and _starts_with_units(block):
+        reading.note(f"left out the units below the header: {shown(' '.join(block.row(0)))}")
+        block = block.only(np.arange(block.n_rows) > 0)
     while block is not None:
         following = next(blocks, None)
         is_filled = block.is_filled()
@@ -90,6 +94,16 @@ def data_blocks(grid: Grid, reading: Reading) -> Iterator[Block]:
         reading.note(f"left out {counted(n_empty, 'empty row')}")
     if n_headers:
         reading.note(f"left out {counted(n_headers, 'repeat')} of the header")
+
+
+def _starts_with_units(block: Block) -> bool:
+    """Whether the first row holds only the likes of (kg), [years] and -, with numbers below."""
+    if block.n_rows < 2 or not _UNIT.fullmatch(block.cells[0].as_py()):
+        return False
+    first = block.row(0)
+    return all(map(_UNIT.fullmatch, first)) and any(
+        first[place] for place in number_places(block.row(1))
+    )
 
 
 def _is_header(block: Block, names: Sequence[str]) -> NDArray[np.bool_]:
