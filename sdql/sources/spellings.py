@@ -22,7 +22,7 @@ MISSING_AMONG_NUMBERS = (
     r"\[?unknown\]?|\[?not (?:available|applicable)\]?)"
 )
 
-_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+_INVISIBLE = re.compile("[\0\u00ad\u200b\u2060\ufeff]")
 _FIXED_SPACE = re.compile("[\u00a0\u2009\u202f]")
 
 
@@ -50,10 +50,10 @@ def tidy(text: str) -> str:
 
 
 def all_tidy(values: pa.StringArray) -> pa.StringArray:
-    is_ascii = pc.string_is_ascii(values)
-    if not is_ascii.false_count:
+    is_plain = pc.ascii_is_printable(values)
+    if not is_plain.false_count:
         return values
-    is_other = pc.invert(is_ascii)
+    is_other = pc.invert(is_plain)
     tidied = [tidy(value) for value in values.filter(is_other).to_pylist()]
     return pc.replace_with_mask(values, is_other, pa.array(tidied, pa.string()))
 

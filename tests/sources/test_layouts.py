@@ -23,6 +23,7 @@ SAME_WITHOUT_A_NOTE = {
     "UTF-16": CLEAN.encode("utf-16"),
     "UTF-16 without a BOM": CLEAN.encode("utf-16-le"),
     "decomposed accent": CLEAN.replace("ü", "u\u0308"),
+    "padded with zero bytes": CLEAN.replace("Lyon", "Lyon\0\0"),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n"),
     "spaces": CLEAN.replace(",", " ,\u00a0"),
     "space before a quote": CLEAN.replace(",61", ', "61"').replace(",age", ', "age"'),
