@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
 
-import duckdb
+from sdql.dialect import reserved_words
 
 
 @dataclass(frozen=True)
@@ -26,13 +25,6 @@ Value = bool | int | Decimal | float | str | Typed
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
-@cache
-def _reserved_words() -> frozenset[str]:
-    with duckdb.connect() as connection:
-        query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
-        return frozenset(word for (word,) in connection.sql(query).fetchall())
-
-
 def quote(name: str) -> str:
     """A name in double quotes, for SQL that only DuckDB reads."""
     return '"' + name.replace('"', '""') + '"'
@@ -44,7 +36,7 @@ def identifier(name: str) -> str:
     >>> print(identifier("age"), identifier("ph.ecog"), identifier("order"))
     age "ph.ecog" "order"
     """
-    if _PLAIN_NAME.fullmatch(name) and name.lower() not in _reserved_words():
+    if _PLAIN_NAME.fullmatch(name) and name.lower() not in reserved_words():
         return name
     return quote(name)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from os.path import commonprefix
 
 _EXCERPT_WIDTH = 100
-_MOST_LISTED = 12
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,23 @@ class Span:
     def to(self, last: Span) -> Span:
         return Span(self.script, self.start, last.end)
 
+    def narrowed_to(self, clue: Span) -> Span:
+        """The part of this span that reads most like `clue`, a place in some other text."""
+
+        def likeness(start: int) -> int:
+            before = [
+                self.script[max(0, start - _EXCERPT_WIDTH) : start],
+                clue.script[: clue.start],
+            ]
+            after = [self.script[start : start + _EXCERPT_WIDTH], clue.script[clue.start :]]
+            return len(commonprefix([text[::-1] for text in before])) + len(commonprefix(after))
+
+        matches = re.compile(re.escape(clue.text)).finditer(self.script, self.start, self.end)
+        start = max((match.start() for match in matches), key=likeness, default=None)
+        if start is None or not clue.text.strip():
+            return self
+        return Span(self.script, start, start + len(clue.text))
+
     def excerpt(self) -> str:
         """The span's first line with carets under it. A long line is cut around the span."""
         offset = self.column - 1
@@ -55,9 +73,15 @@ class Error(Exception):
         self.message = message
         self.span = span
         self.hint = hint
+        self.notes: list[str] = []  # What the statement had noted by then, which may explain it.
+        self.clue: Span | None = None  # Where DuckDB points, in the SQL that it was given.
 
     def __str__(self) -> str:
-        lines = [self.message, self.span and self.span.excerpt(), self.hint and f"hint: {self.hint}"]
+        lines = [
+            self.message,
+            self.span and self.span.excerpt(),
+            self.hint and f"hint: {self.hint}",
+        ]
         return "\n".join(line for line in lines if line)
 
 
@@ -67,19 +91,20 @@ def pointing_at(span: Span | None) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        error.span = error.span or span
+        if span and not error.span:
+            error.span = span.narrowed_to(error.clue) if error.clue else span
         raise
 
 
-def listing(words: Iterable[str], last_joint: str = "and") -> str:
+def listing(words: Iterable[str], last_joint: str = "and", most: int = 12) -> str:
     """Join words as prose does, and cut a long list short.
 
     >>> listing(["a", "b", "c"], "or")
     'a, b or c'
     """
     shown = list(words)
-    if len(shown) > _MOST_LISTED:
-        shown[_MOST_LISTED - 1 :] = [f"{len(shown) - _MOST_LISTED + 1:,} more"]
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1:,} more"]
     if len(shown) < 2:
         return "".join(shown)
     return f"{', '.join(shown[:-1])} {last_joint} {shown[-1]}"

@@ -5,22 +5,23 @@ from __future__ import annotations
 import itertools
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from sdql.errors import Error
+from sdql.errors import Error, Span
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from numpy.typing import NDArray
 
 SCRATCH_PREFIX = "__sdql_"
 
 _scratch_numbers = itertools.count(1)
-_PARAMETER = re.compile(rf"\$({SCRATCH_PREFIX}\d+)\b")
+_EXCERPT = re.compile(r"\n\n(LINE \d+: .*)\n( *)(\^+)\s*\Z")
 _ERROR_KIND = re.compile(r"\A[\w /]+ Error: ")
 
 
@@ -37,10 +38,14 @@ def duckdb_errors() -> Iterator[None]:
     """Turn DuckDB's errors into ours, less their excerpt of SQL that the user never wrote."""
     try:
         yield
-    except duckdb.Error as error:
-        message = _ERROR_KIND.sub("", str(error).partition("\n\nLINE ")[0]).strip()
-        first_line, _, advice = message.partition("\n")
-        raise Error(first_line, hint=advice.strip() or None) from None
+    except (duckdb.Error, OSError) as cause:  # A stream of Arrow batches fails with OSError.
+        text = _ERROR_KIND.sub("", str(cause))
+        message, _, advice = _EXCERPT.sub("", text).strip().partition("\n")
+        error = Error(message, hint=advice.strip() or None)
+        if excerpt := _EXCERPT.search(text):
+            line, indent, carets = excerpt.groups()
+            error.clue = Span(line, len(indent), len(indent) + len(carets))
+        raise error from None
 
 
 def _scratch_name() -> str:
@@ -52,10 +57,10 @@ class Workspace:
     """Runs SQL on the user's own connection, and on `close` leaves nothing behind there."""
 
     connection: duckdb.DuckDBPyConnection
+    parameters: Mapping[str, object] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     progress: Progress | None = None
     stopped: threading.Event = field(default_factory=threading.Event)
-    _parameters: dict[str, object] = field(default_factory=dict)
     _undo: list[Callable[[], object]] = field(default_factory=list)
 
     def note(self, text: str) -> None:
@@ -64,22 +69,27 @@ class Workspace:
             self.notes.append(text)
 
     def report(self, stage: str, fraction: float | None = None) -> None:
-        """Say how far the work has come. Long work calls this often, as it is also where it ends."""
+        """Say how far the work has come, and check in."""
         self.progress = Progress(stage, fraction)
+        self.check_in()
+
+    def check_in(self) -> None:
+        """Long work calls this often, since this is where an interrupt ends it."""
         if self.stopped.is_set():
             raise KeyboardInterrupt
 
-    def bind(self, value: object) -> str:
-        """A placeholder that stands for `value` in any SQL that this workspace runs."""
-        name = _scratch_name()
-        self._parameters[name] = value
-        return f"${name}"
-
     def relation(self, sql: str) -> duckdb.DuckDBPyRelation:
         """Bind a query without running it. Anything other than a query runs at once."""
-        used = {name: self._parameters[name] for name in _PARAMETER.findall(sql)}
         with duckdb_errors():
-            return self.connection.sql(sql, params=used or None)
+            return self.connection.sql(sql, params=self._parameters_in(sql) or None)
+
+    def _parameters_in(self, sql: str) -> dict[str, object]:
+        """DuckDB refuses parameters that a query does not use."""
+        if not self.parameters or "$" not in sql:
+            return {}
+        statements = self.connection.extract_statements(sql)
+        used = {name.lower() for statement in statements for name in statement.named_parameters}
+        return {name: value for name, value in self.parameters.items() if name in used}
 
     def schema(self, table: str) -> dict[str, str]:
         """The name and type of each column."""
@@ -94,6 +104,16 @@ class Workspace:
         with duckdb_errors():
             return self.relation(sql).to_arrow_table()
 
+    def arrays(self, sql: str) -> list[NDArray[Any]]:
+        """A NumPy array for each column, masked where it has NULLs."""
+        with duckdb_errors():
+            return list(self.relation(sql).fetchnumpy().values())
+
+    def batches(self, sql: str, n_rows: int) -> Iterator[pa.RecordBatch]:
+        """Stream a query. The connection is busy until the stream is read out or closed."""
+        with duckdb_errors(), self.relation(sql).to_arrow_reader(n_rows) as reader:
+            yield from reader
+
     def register(self, frame: object) -> str:
         """Give an Arrow table or a data frame a name in SQL, until the statement ends."""
         name = _scratch_name()
@@ -105,6 +125,7 @@ class Workspace:
     def store(self, query: str) -> str:
         """Run a query once, into a table that lasts until the statement ends."""
         name = _scratch_name()
+        self.relation(query)  # A slip found while binding spares the user's open transaction.
         self.relation(f"CREATE TEMP TABLE {name} AS {query}")
         self._undo.append(lambda: self.connection.execute(f"DROP TABLE {name}"))
         return name

@@ -1,0 +1,1 @@
+"""Text to a frozen syntax tree. Nothing outside this package imports Lark."""
