@@ -1,0 +1,1 @@
+"""Rows to codes and bitmaps, and the kernels that count on them."""

@@ -1,0 +1,107 @@
+"""A column as the search sees it: disjoint cells, each one a condition that DuckDB evaluates."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from sdql.description import Condition, Interval, literal, quote
+
+# A row's code is one byte, and one code is kept for the rows that fall in no cell.
+MOST_CELLS = 255
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A row's code is the number of its cell, or `len(cells)` if it is in none: the rest.
+
+    The cell for missing values, if there is one, comes first. The cells in `ordered` are the
+    bins or values of a number or date, ascending; neighbours among them join into a range.
+    """
+
+    name: str
+    cells: tuple[Condition, ...]
+    ordered: range = range(0)
+    has_rest: bool = False
+    is_text: bool = False
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.cells) + 1
+
+    @property
+    def is_binned(self) -> bool:
+        return any(cell.intervals for cell in self.cells)
+
+    def code_sql(self) -> str:
+        column, rest = quote(self.name), len(self.cells)
+        if self.is_text:
+            listed = (literal(cell.values[0]) if cell.values else "NULL" for cell in self.cells)
+            position = f"list_position([{', '.join(listed)}]::VARCHAR[], {column}::VARCHAR)"
+            return f"coalesce({position} - 1, {rest})::UTINYINT"
+        branches = [
+            f"WHEN {cell.sql()} THEN {code}"
+            for code, cell in enumerate(self.cells)
+            if code not in self.ordered
+        ]
+        otherwise = self._bisection(self.ordered) if self.ordered else str(rest)
+        if not branches:
+            return f"({otherwise})::UTINYINT"
+        return f"(CASE {' '.join(branches)} ELSE {otherwise} END)::UTINYINT"
+
+    def _bisection(self, codes: range) -> str:
+        """Find an ordered cell by the same comparisons that its condition prints."""
+        if len(codes) == 1:
+            return str(codes[0])
+        half = len(codes) // 2
+        [below] = replace(self._extent(codes[half - 1]), low=None).comparisons(quote(self.name))
+        lower, upper = self._bisection(codes[:half]), self._bisection(codes[half:])
+        return f"CASE WHEN {below} THEN {lower} ELSE {upper} END"
+
+    def _extent(self, code: int) -> Interval:
+        cell = self.cells[code]
+        if cell.intervals:
+            return cell.intervals[0]
+        return Interval(cell.values[0], cell.values[0], includes_high=True)
+
+    def _range(self, first: int, last: int) -> Interval:
+        low = None if first == self.ordered[0] else self._extent(first).low
+        # NaN is the only cell after the ordered ones. It passes every lower bound in DuckDB, so
+        # where it occurs the last range needs an upper bound.
+        if last == len(self.cells) - 1:
+            return Interval(low)
+        return replace(self._extent(last), low=low)
+
+    def condition(self, codes: Iterable[int]) -> Condition:
+        """The plainest condition that holds in exactly these cells."""
+        chosen = sorted(codes)
+        if len(chosen) == 1:
+            return self.cells[chosen[0]]
+        missing = self.cells[chosen[0]].missing
+        runs = _runs([code for code in chosen if code in self.ordered])
+        if runs and (self.is_binned or (len(runs) == 1 and len(runs[0]) > 1)):
+            intervals = tuple(self._range(run[0], run[-1]) for run in runs)
+            unordered = (self.cells[code] for code in chosen if code not in self.ordered)
+            values = tuple(value for cell in unordered for value in cell.values)
+            return Condition(self.name, values, intervals, missing=missing)
+
+        others = (cell for code, cell in enumerate(self.cells) if code not in chosen)
+        all_but = tuple(value for cell in others for value in cell.values)
+        values = tuple(
+            v for code in chosen if code < len(self.cells) for v in self.cells[code].values
+        )
+        reads_better_negated = not self.has_rest and len(values) > 2 and len(all_but) <= 1
+        if chosen[-1] == len(self.cells) or reads_better_negated:
+            intervals = () if all_but else (Interval(),)
+            return Condition(self.name, intervals=intervals, all_but=all_but, missing=missing)
+        return Condition(self.name, values, missing=missing)
+
+
+def _runs(codes: list[int]) -> list[list[int]]:
+    """
+    >>> _runs([1, 2, 4])
+    [[1, 2], [4]]
+    """
+    groups = itertools.groupby(enumerate(codes), lambda pair: pair[1] - pair[0])
+    return [[code for _, code in group] for _, group in groups]

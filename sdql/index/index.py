@@ -1,0 +1,140 @@
+"""What methods and goals ask of the data: statistics of many subgroups at once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sdql.arrays import Ints
+from sdql.description import Description
+from sdql.index.attribute import Attribute
+from sdql.index.outcomes import Outcomes, Tally
+from sdql.index.shard import Shard
+
+# A selector is a numbered set of rows: every row (0), one cell of an attribute, or one derived
+# from those. A subgroup is the rows in all of its selectors.
+Subgroup = tuple[int, ...]
+Subgroups = Sequence[Subgroup] | Ints
+
+EVERY_ROW = 0
+
+
+class Cells(NamedTuple):
+    """What a selector stands for: some cells of one attribute."""
+
+    attribute: int
+    codes: frozenset[int]
+
+
+def selector_offsets(attributes: Sequence[Attribute]) -> Ints:
+    """The selector of each attribute's first cell, then the first one that is no cell."""
+    return np.cumsum([1, *(attribute.n_codes for attribute in attributes)])
+
+
+def as_matrix(subgroups: Subgroups) -> Ints:
+    """A row for each subgroup, padded with the selector of every row."""
+    if isinstance(subgroups, np.ndarray):
+        return np.ascontiguousarray(subgroups)
+    width = max(map(len, subgroups), default=0) or 1
+    rows = [subgroup + (EVERY_ROW,) * (width - len(subgroup)) for subgroup in subgroups]
+    return np.array(rows, np.int64).reshape(len(rows), width)
+
+
+class Index:
+    def __init__(self, attributes: Sequence[Attribute], outcomes: Outcomes, shard: Shard) -> None:
+        self.attributes = tuple(attributes)
+        self.outcomes = outcomes
+        self.n_rows = int(outcomes.counts.sum())
+        self.offsets = selector_offsets(attributes)
+        # The selectors below this are the axis of `tally_cells`.
+        self.n_cells = int(self.offsets[-1])
+        self.attribute_of: Ints = np.repeat(
+            np.arange(-1, len(attributes)), np.diff(self.offsets, prepend=0)
+        )
+        # An item is a cell with a condition of its own: neither every row, nor a column's rest.
+        self.is_item = np.ones(self.n_cells, bool)
+        self.is_item[self.offsets - 1] = False
+        self._shard = shard
+        self._unions: dict[Cells, int] = {}
+        self._cells_of_unions: dict[int, Cells] = {}
+        self._n_selectors = self.n_cells
+        self._free_selectors: list[int] = []
+        self._whole = Tally(np.array([0, len(outcomes)]))
+
+    # Statistics
+
+    def tally(self, tally: Tally, subgroups: Subgroups) -> NDArray[Any]:
+        """Subgroup × segment, and × lane if the tally has weights."""
+        parents = as_matrix(subgroups)
+        return self._shard.tally(tally, parents, np.full(len(parents), self.n_cells), 1)[:, 0]
+
+    def tally_cells(
+        self, tally: Tally, subgroups: Subgroups, first_attributes: Ints | None = None
+    ) -> NDArray[Any]:
+        """Subgroup × cell × segment (× lane): `tally` for each subgroup narrowed to each cell.
+
+        Cells of the attributes before a subgroup's first attribute are left at zero.
+        """
+        parents = as_matrix(subgroups)
+        if first_attributes is None:
+            first_attributes = np.zeros(len(parents), np.int64)
+        return self._shard.tally(tally, parents, self.offsets[first_attributes], self.n_cells)
+
+    def sizes(self, subgroups: Subgroups) -> Ints:
+        return self.tally(self._whole, subgroups)[:, 0]
+
+    def cell_sizes(self, subgroups: Subgroups) -> Ints:
+        return self.tally_cells(self._whole, subgroups)[:, :, 0]
+
+    def distributions(self, subgroups: Subgroups) -> Ints:
+        """Subgroup × outcome: how many of its rows have each of the distinct outcomes."""
+        return self.tally(Tally(np.arange(len(self.outcomes) + 1)), subgroups)
+
+    # Selectors
+
+    def selector(self, attribute: int, codes: Iterable[int]) -> int:
+        """The selector of the rows in any of these cells of one attribute."""
+        cells = Cells(attribute, frozenset(codes))
+        parts = [int(self.offsets[attribute]) + code for code in cells.codes]
+        if len(parts) == 1:
+            return parts[0]
+        if cells not in self._unions:
+            union = self._unions[cells] = self._new_selector()
+            self._cells_of_unions[union] = cells
+            self._shard.define_union(union, parts)
+        return self._unions[cells]
+
+    def cells(self, selector: int) -> Cells:
+        if selector >= self.n_cells:
+            return self._cells_of_unions[selector]
+        attribute = int(self.attribute_of[selector])
+        return Cells(attribute, frozenset({selector - int(self.offsets[attribute])}))
+
+    @contextmanager
+    def layers(self, subgroups: Subgroups, n_layers: int) -> Iterator[list[int]]:
+        """Selectors for the rows in none of the subgroups, in exactly one, in exactly two, …
+
+        The last also has the rows in more. They last until the block ends.
+        """
+        selectors = [self._new_selector() for _ in range(n_layers)]
+        self._shard.define_layers(selectors, as_matrix(subgroups))
+        try:
+            yield selectors
+        finally:
+            self._free_selectors += selectors
+
+    def _new_selector(self) -> int:
+        if self._free_selectors:
+            return self._free_selectors.pop()
+        self._n_selectors += 1
+        return self._n_selectors - 1
+
+    def describe(self, subgroup: Subgroup) -> Description:
+        return tuple(
+            self.attributes[attribute].condition(codes)
+            for attribute, codes in map(self.cells, subgroup)
+        )
