@@ -1,0 +1,107 @@
+"""What every goal gives to the methods and to the result table."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sdql.arrays import Floats
+from sdql.goals.kinds import Kind
+from sdql.goals.measure import Statistics
+from sdql.goals.tails import log_normal_p
+from sdql.index.index import Index, Subgroups
+from sdql.index.outcomes import Tally
+
+# A result column's value for each subgroup, by its name. NaN becomes NULL.
+Columns = dict[str, Any]
+
+
+class LazyStatistics(Mapping[str, Any]):
+    """Works out each statistic when a measure first asks for it."""
+
+    def __init__(self, **recipes: Callable[[Statistics], Any]) -> None:
+        self._recipes = recipes
+        self._values: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._values:
+            with np.errstate(all="ignore"):
+                self._values[name] = self._recipes[name](self)
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._recipes)
+
+    def __len__(self) -> int:
+        return len(self._recipes)
+
+
+@dataclass(eq=False)
+class Goal(ABC):
+    """One question about the rows of an index. TARGET makes one of these for each class."""
+
+    kind: ClassVar[Kind]
+
+    index: Index
+    text: str  # The goal as SDQL, with its class, baseline and strata.
+    baseline: str
+
+    @property
+    def is_stratified(self) -> bool:
+        return len(self.index.outcomes.stratum_sizes) > 1
+
+    @property
+    @abstractmethod
+    def tally(self) -> Tally:
+        """What to add up over a subgroup's rows."""
+
+    @abstractmethod
+    def statistics_of(self, sums: NDArray[Any]) -> Statistics:
+        """The statistics that follow from `tally`'s sums, whatever their leading axes."""
+
+    def statistics(self, subgroups: Subgroups) -> Statistics:
+        return self.statistics_of(self.index.tally(self.tally, subgroups))
+
+    def opposite(self, statistics: Statistics) -> Statistics:
+        """The statistics with high and low swapped, so that one measure serves both directions."""
+        return turned(statistics, excess=lambda _: -statistics["excess"])
+
+    @abstractmethod
+    def columns(self, subgroups: Subgroups) -> Columns:
+        """The result columns of this kind of goal."""
+
+    def log_p_values(self, subgroups: Subgroups) -> Floats:
+        """The plain two-sided test."""
+        return log_normal_p(z_scores(self.statistics(subgroups)))
+
+    @abstractmethod
+    def log_tails(self, subgroups: Subgroups) -> Floats:
+        """A two-sided test that stays valid far out in the tail, and for small subgroups."""
+
+
+def turned(statistics: Statistics, **recipes: Callable[[Statistics], Any]) -> Statistics:
+    """The same statistics, but for the ones given."""
+
+    def unchanged(name: str) -> Callable[[Statistics], Any]:
+        return lambda _: statistics[name]
+
+    return LazyStatistics(**{name: unchanged(name) for name in statistics} | recipes)
+
+
+def z_scores(statistics: Statistics) -> Floats:
+    """0 where there is nothing to compare."""
+    variance = statistics["variance"]
+    scores: Floats = statistics["excess"] / np.sqrt(np.where(variance > 0, variance, np.inf))
+    return scores
+
+
+def settled(scores: Floats) -> Floats:
+    """Scores rounded to nine digits, for ranking: rounding in a sum must not decide a tie."""
+    mantissas, exponents = np.frexp(scores)
+    rounded: Floats = np.ldexp(np.rint(mantissas * 2.0**30), exponents - 30)
+    return rounded

@@ -1,0 +1,160 @@
+"""MEAN: subgroups with an unusual mean, by Welch's test."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sdql.arrays import Floats
+from sdql.goals import kinds
+from sdql.goals.goal import Columns, Goal, LazyStatistics, turned
+from sdql.goals.measure import Statistics
+from sdql.goals.tails import ScoreDistribution, log_student_p
+from sdql.index.index import Subgroups
+from sdql.index.outcomes import Outcomes, Tally
+
+
+def stratum_means(outcomes: Outcomes, values: Floats) -> Floats:
+    totals = np.add.reduceat(values * outcomes.counts, outcomes.stratum_breaks[:-1])
+    means: Floats = totals / outcomes.stratum_sizes
+    return means
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Sums of 1, of the values and of their squares, with the stratum as the last axis."""
+
+    sizes: Floats
+    sums: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, lanes: Floats) -> Sample:
+        return cls(lanes[..., 0], lanes[..., 1], lanes[..., 2])
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.sums / np.maximum(self.sizes, 1)
+
+    @cached_property
+    def degrees(self) -> Any:
+        return np.maximum(self.sizes - 1, 0).sum(-1)
+
+    def variance(self, noise: Any) -> Any:
+        """Pooled within strata. Squares below `noise` are what rounding leaves of a constant."""
+        spread = (self.squares - self.sums * self.means).sum(-1)
+        return np.where(spread > noise, spread, 0.0) / self.degrees
+
+
+@dataclass(eq=False)
+class Mean(Goal):
+    kind = kinds.MEAN
+
+    column: int = 0  # Which of the outcome's values.
+
+    @property
+    def values(self) -> Floats:
+        return self.index.outcomes.values[self.column]
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return stratum_means(self.index.outcomes, self.values)
+
+    @cached_property
+    def _deviations(self) -> Floats:
+        return self.values - self._centres[self.index.outcomes.strata]
+
+    @cached_property
+    def tally(self) -> Tally:
+        deviations = self._deviations
+        weights = np.column_stack([deviations, deviations**2, np.maximum(deviations, 0) ** 2])
+        return Tally(self.index.outcomes.stratum_breaks, weights)
+
+    @cached_property
+    def _totals(self) -> Floats:
+        totals: Floats = self.index.tally(self.tally, [()])[0]
+        return totals
+
+    def statistics_of(self, sums: NDArray[Any]) -> Statistics:
+        inside = Sample.of(sums)
+        totals, centres = self._totals[:, 0], self._centres
+        total_mean = totals @ centres / self.index.n_rows
+        noise = 1e-12 * self._totals[:, 2].sum()
+
+        def terms(known: Statistics) -> tuple[Any, Any]:
+            """Each side's part in the variance of `excess`, from that side's own spread."""
+            if self.baseline == "population":
+                return known["size"] * known["std"] ** 2, 0.0
+            shares = inside.sizes / totals
+            own, other = inside.sizes * (1 - shares) ** 2, known["rest"].sizes * shares**2
+            return own.sum(-1) * known["std"] ** 2, other.sum(-1) * known["rest_std"] ** 2
+
+        def degrees(known: Statistics) -> Any:
+            """Satterthwaite's."""
+            own, other = known["terms"]
+            rest_degrees = np.maximum(known["rest"].degrees, 1)
+            return (own + other) ** 2 / (own**2 / inside.degrees + other**2 / rest_degrees)
+
+        def mean_of(sample: Sample) -> Any:
+            gap = sample.sums.sum(-1) + sample.sizes @ (centres - total_mean)
+            return total_mean + gap / sample.sizes.sum(-1)
+
+        return LazyStatistics(
+            size=lambda _: inside.sizes.sum(-1),
+            total=lambda _: float(self.index.n_rows),
+            excess=lambda _: inside.sums.sum(-1),
+            variance=lambda known: np.add(*known["terms"]),
+            mean=lambda _: mean_of(inside),
+            std=lambda _: np.sqrt(inside.variance(1e-12 * inside.squares.sum(-1))),
+            total_mean=lambda _: total_mean,
+            rest=lambda _: Sample.of(self._totals - sums),
+            rest_mean=lambda known: mean_of(known["rest"]),
+            rest_std=lambda known: np.sqrt(known["rest"].variance(noise)),
+            squares_above=lambda _: sums[..., 3].sum(-1),
+            squares_below=lambda _: np.maximum(inside.squares - sums[..., 3], 0).sum(-1),
+            terms=terms,
+            degrees=degrees,
+        )
+
+    def opposite(self, statistics: Statistics) -> Statistics:
+        return turned(
+            super().opposite(statistics),
+            mean=lambda _: -statistics["mean"],
+            total_mean=lambda _: -statistics["total_mean"],
+            rest_mean=lambda _: -statistics["rest_mean"],
+            squares_above=lambda _: statistics["squares_below"],
+        )
+
+    def columns(self, subgroups: Subgroups) -> Columns:
+        statistics = self.statistics(subgroups)
+        baseline = statistics["total_mean" if self.baseline == "population" else "rest_mean"]
+        return {
+            "mean": statistics["mean"],
+            "baseline_mean": np.broadcast_to(baseline, len(subgroups)),
+            "std": statistics["std"],
+            "t_statistic": _t_statistics(statistics),
+        }
+
+    def log_p_values(self, subgroups: Subgroups) -> Floats:
+        statistics = self.statistics(subgroups)
+        t_statistics = _t_statistics(statistics)
+        log_p = log_student_p(t_statistics, statistics["degrees"])
+        return np.where(np.isinf(t_statistics), -np.inf, log_p)
+
+    @cached_property
+    def _scores(self) -> ScoreDistribution:
+        return ScoreDistribution.of(self._deviations, self.index.outcomes)
+
+    def log_tails(self, subgroups: Subgroups) -> Floats:
+        return self._scores.log_p_of(self.index.tally(self.tally, subgroups))
+
+
+def _t_statistics(statistics: Statistics) -> Floats:
+    """NaN with a side of under two rows, and infinite between two different constants."""
+    with np.errstate(all="ignore"):
+        t_statistics: Floats = statistics["excess"] / np.sqrt(statistics["variance"])
+    return t_statistics

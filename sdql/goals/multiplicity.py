@@ -1,0 +1,46 @@
+"""The price of searching: how many descriptions had the same chance as the one reported."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sdql.arrays import Floats
+from sdql.goals.goal import Goal
+from sdql.index.index import Subgroup
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """Every description that a method could have produced, before any pruning or HAVING."""
+
+    fixed: Sequence[float]  # The number of conditions on each FIX column.
+    free: Sequence[float]  # And on each other column.
+    n_goals: int = 1
+
+    def log_sizes(self, most_length: int) -> Floats:
+        """The log of the number of descriptions of each length from 0."""
+        log_conditions = np.log(np.maximum(np.array(self.free, float), 1))
+        sizes: Floats = np.full(max(most_length, len(self.fixed)) + 1, -np.inf)
+        # ways[j]: the ways to choose `length` conditions on the first j free columns.
+        ways = np.zeros(len(self.free) + 1)
+        for length in range(len(self.fixed), len(sizes)):
+            sizes[length] = ways[-1]
+            ways = np.append(-np.inf, np.logaddexp.accumulate(ways[:-1] + log_conditions))
+        sizes += sum(math.log(max(count, 1)) for count in self.fixed)
+        return sizes
+
+    def log_factors(self, lengths: Sequence[int]) -> Floats:
+        """Bonferroni's factor. The k-th shortest length gets 1/(k(k + 1)) of the error rate."""
+        ranks = np.array(lengths) - max(len(self.fixed), 1) + 1
+        sizes = self.log_sizes(max(lengths))[list(lengths)]
+        factors: Floats = sizes + np.log(ranks * (ranks + 1) * self.n_goals)
+        return factors
+
+    def log_p_adjusted(self, goal: Goal, subgroups: Sequence[Subgroup]) -> Floats:
+        """Not capped at 1, so that it still ranks subgroups which are far from significant."""
+        log_p = np.maximum(goal.log_p_values(subgroups), goal.log_tails(subgroups))
+        return log_p + self.log_factors(list(map(len, subgroups)))

@@ -1,0 +1,111 @@
+"""Survival arithmetic on life tables: the numbers at risk and the events at each event time."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sdql.arrays import Flags, Floats, Ints
+from sdql.index.intrinsics import kernel
+from sdql.index.outcomes import breaks_of
+
+Z_95 = 1.959963984540054
+
+
+class LifeTable(NamedTuple):
+    """One entry for each event time of the whole table, on the last axis."""
+
+    at_risk: Ints
+    events: Ints
+
+    def without(self, other: LifeTable) -> LifeTable:
+        return LifeTable(self.at_risk - other.at_risk, self.events - other.events)
+
+    def row(self, number: int) -> LifeTable:
+        return LifeTable(self.at_risk[number], self.events[number])
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Turns counts of distinct outcomes into life tables.
+
+    Within each stratum the outcomes run from the latest time down, and at one time the censored
+    rows come before the events. So at an event, the rows at risk are all rows so far.
+    """
+
+    times: Floats
+    event_positions: Ints
+    stratum_starts: Ints  # For each event, the first position of its stratum.
+
+    @classmethod
+    def of(cls, strata: Ints, times: Floats, is_event: Flags) -> Timeline:
+        positions = np.flatnonzero(is_event)
+        return cls(times[positions], positions, breaks_of(strata)[strata[positions]])
+
+    def life_table(self, counts: Ints) -> LifeTable:
+        running = np.zeros((*counts.shape[:-1], counts.shape[-1] + 1), np.int64)
+        np.cumsum(counts, axis=-1, out=running[..., 1:])
+        at_risk = running.take(self.event_positions + 1, axis=-1)
+        if self.stratum_starts.any():
+            at_risk -= running.take(self.stratum_starts, axis=-1)
+        return LifeTable(at_risk, counts.take(self.event_positions, axis=-1))
+
+    def median(self, table: LifeTable) -> float:
+        """The first time at which the Kaplan-Meier curve is at most a half. For one stratum."""
+        hazards = table.events / np.maximum(table.at_risk, 1)
+        halved = np.cumprod(1 - hazards[::-1]) <= 0.5 + 1e-11
+        return float(self.times[::-1][halved.argmax()]) if halved.any() else math.nan
+
+
+@kernel
+def log_rank(first: LifeTable, second: LifeTable) -> tuple[Floats, Floats]:
+    """Observed minus expected events of each of many samples against one other, with variances."""
+    excess, variance = np.zeros(len(first.at_risk)), np.zeros(len(first.at_risk))
+    for sample in range(len(excess)):
+        for time in range(len(second.at_risk) - 1, -1, -1):
+            own, other = first.at_risk[sample, time], second.at_risk[time]
+            at_risk, events = own + other, first.events[sample, time] + second.events[time]
+            if own and other and events:
+                share = own / at_risk
+                excess[sample] += first.events[sample, time] - events * share
+                variance[sample] += (
+                    events * (at_risk - events) / (at_risk - 1) * share * (1 - share)
+                )
+    return excess, variance
+
+
+@kernel
+def cox(first: LifeTable, second: LifeTable) -> tuple[float, float]:
+    """The log hazard ratio of one sample to another, by Efron's method, and its standard error.
+
+    The ratio is infinite, and its error NaN, if one sample has no event while both are at risk.
+    """
+    observed = others = 0
+    for time in range(len(first.at_risk)):
+        if first.at_risk[time] and second.at_risk[time]:
+            observed += first.events[time]
+            others += second.events[time]
+    if not observed or not others:
+        return (math.inf if observed else -math.inf if others else math.nan), math.nan
+
+    log_ratio = information = 0.0
+    low, high = -math.inf, math.inf
+    for _ in range(100):
+        ratio, expected, information = math.exp(log_ratio), 0.0, 0.0
+        for time in range(len(first.at_risk)):
+            tied = first.events[time] + second.events[time]
+            if first.at_risk[time] and second.at_risk[time]:
+                for gone in range(tied):
+                    own = ratio * (first.at_risk[time] - first.events[time] * gone / tied)
+                    share = own / (own + second.at_risk[time] - second.events[time] * gone / tied)
+                    expected += share
+                    information += share * (1 - share)
+        step = min(max((observed - expected) / information, -2.0), 2.0)
+        if abs(step) < 1e-7:  # The next step would be its square.
+            return log_ratio + step, 1 / math.sqrt(information)
+        low, high = (log_ratio, high) if step > 0 else (low, log_ratio)
+        log_ratio = log_ratio + step if low < log_ratio + step < high else (low + high) / 2
+    return log_ratio, 1 / math.sqrt(information)

@@ -1,0 +1,168 @@
+"""SURVIVAL: subgroups with an unusual Kaplan-Meier curve, by the log-rank test."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sdql.arrays import Flags, Floats, Ints
+from sdql.goals import kinds
+from sdql.goals.goal import Columns, Goal, turned, z_scores
+from sdql.goals.measure import Statistics
+from sdql.goals.risk import Z_95, LifeTable, Timeline, cox, log_rank
+from sdql.goals.tails import ScoreDistribution
+from sdql.index.index import Subgroup, Subgroups, as_matrix
+from sdql.index.outcomes import Outcomes, Tally, sort_outcomes
+
+# How many counts a batch of life tables may hold.
+_BATCH_COUNTS = 1 << 22
+
+
+def up_to_each_time(outcomes: Outcomes, positions: Ints, terms: Floats) -> Floats:
+    """For each outcome, the sum of the terms at the event times of its stratum up to its own."""
+    spread = np.zeros(len(outcomes) + 1)
+    spread[positions] = terms
+    running = np.cumsum(spread[::-1])[::-1]
+    return running[:-1] - running[outcomes.stratum_breaks[1:]][outcomes.strata]
+
+
+@dataclass(eq=False)
+class Survival(Goal):
+    """The outcome's values are (time, censored)."""
+
+    kind = kinds.SURVIVAL
+
+    @property
+    def times(self) -> Floats:
+        return self.index.outcomes.values[0]
+
+    @cached_property
+    def is_event(self) -> Flags:
+        is_event: Flags = self.index.outcomes.values[1] == 0
+        return is_event
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self.index.outcomes.strata, self.times, self.is_event)
+
+    @cached_property
+    def population(self) -> LifeTable:
+        return self.timeline.life_table(self.index.outcomes.counts)
+
+    def life_tables(self, subgroups: Subgroups) -> LifeTable:
+        return self.timeline.life_table(self.index.distributions(subgroups))
+
+    @cached_property
+    def tally(self) -> Tally:
+        """The log-rank test against the complement, in one pass over the subgroup's own rows.
+
+        With r at risk and d events at each time, let w = d(r − d) / (r²(r − 1)), and let H, L and W
+        be the sums of d/r, w·r and w up to a row's time. With the members numbered k = 1, 2, … from
+        the latest down, U = Σ (event − H) and V = Σ L − Σ (2k − 1)·W.
+        """
+        outcomes = self.index.outcomes
+        at_risk, events = (column.astype(float) for column in self.population)
+        w = events * (at_risk - events) / (at_risk**2 * np.maximum(at_risk - 1, 1))
+        hazard, linear, square = (
+            up_to_each_time(outcomes, self.timeline.event_positions, terms)
+            for terms in (events / at_risk, w * at_risk, w)
+        )
+        weights = np.column_stack([self.is_event - hazard, linear, square, 2 * square])
+        return Tally(outcomes.stratum_breaks, weights)
+
+    def statistics_of(self, sums: NDArray[Any]) -> Statistics:
+        """Against the complement. The sums do not give `events` and `expected_events`."""
+        size, excess, linear, square = np.moveaxis(sums.sum(-2), -1, 0)
+        # What is left of a difference this close is rounding, as when the complement is empty.
+        variance = np.where(linear - square > 1e-11 * linear, linear - square, 0.0)
+        return {"size": size, "total": self.index.n_rows, "excess": excess, "variance": variance}
+
+    @cached_property
+    def _event_tally(self) -> Tally:
+        weights = np.zeros((len(self.is_event), 3))
+        weights[:, 0] = self.is_event
+        return Tally(np.array([0, len(weights)]), weights)
+
+    def statistics(self, subgroups: Subgroups) -> Statistics:
+        complement = super().statistics(subgroups)
+        statistics = turned(
+            complement,
+            events=lambda _: self.index.tally(self._event_tally, subgroups)[:, 0, 1],
+            expected_events=lambda known: known["events"] - complement["excess"],
+        )
+        if self.baseline == "complement":
+            return statistics
+        stacked = self._against(self.population, subgroups)
+        return turned(statistics, excess=lambda _: stacked[0], variance=lambda _: stacked[1])
+
+    def _against(self, other: LifeTable, subgroups: Subgroups) -> tuple[Floats, Floats]:
+        """The log-rank test with shared rows counted on both sides, which makes it conservative."""
+        matrix = as_matrix(subgroups)
+        step = max(1, _BATCH_COUNTS // len(self.times))
+        tests = [
+            log_rank(self.life_tables(matrix[start : start + step]), other)
+            for start in range(0, max(1, len(matrix)), step)
+        ]
+        excess, variance = map(np.concatenate, zip(*tests, strict=True))
+        return excess, variance
+
+    def chi_squared(self, subgroups: Subgroups) -> Floats:
+        """The log-rank statistic against the baseline."""
+        if self.baseline == "complement":
+            return z_scores(super().statistics(subgroups)) ** 2
+        return _chi_squared(*self._against(self.population, subgroups))
+
+    def chi_squared_between(self, subgroup: Subgroup, others: Subgroups) -> Floats:
+        """The log-rank statistic of one subgroup against each of the others."""
+        return _chi_squared(*self._against(self.life_tables([subgroup]).row(0), others))
+
+    @cached_property
+    def _pooled(self) -> tuple[Timeline, NDArray[np.int32]]:
+        """The timeline with the strata pooled, and each outcome's position on it."""
+        pooled, positions = sort_outcomes([], self.index.outcomes.values)
+        return Timeline.of(pooled.strata, pooled.values[0], pooled.values[1] == 0), positions
+
+    def _median(self, counts: Ints) -> float:
+        timeline = self.timeline
+        if self.is_stratified:
+            timeline, positions = self._pooled
+            counts = np.bincount(positions, counts).astype(np.int64)
+        return timeline.median(timeline.life_table(counts))
+
+    def columns(self, subgroups: Subgroups) -> Columns:
+        statistics = self.statistics(subgroups)
+        everyone = self.index.outcomes.counts
+        figures = []
+        for subgroup in as_matrix(subgroups):  # One at a time: each holds a count for every time.
+            [counts] = self.index.distributions(subgroup[np.newaxis])
+            table = self.timeline.life_table(counts)
+            baseline = everyone if self.baseline == "population" else everyone - counts
+            medians = self._median(counts), self._median(baseline)
+            figures.append((*cox(table, self.population.without(table)), *medians))
+        log_ratio, error, median, baseline_median = np.reshape(figures, (-1, 4)).T
+        return {
+            "events": statistics["events"].astype(np.int64),
+            "expected_events": statistics["expected_events"],
+            "hazard_ratio": np.exp(log_ratio),
+            "hazard_ratio_low": np.exp(log_ratio - Z_95 * error),
+            "hazard_ratio_high": np.exp(log_ratio + Z_95 * error),
+            "median": median,
+            "baseline_median": baseline_median,
+            "logrank": z_scores(statistics) ** 2,
+        }
+
+    @cached_property
+    def _scores(self) -> ScoreDistribution:
+        assert self.tally.weights is not None
+        return ScoreDistribution.of(self.tally.weights[:, 0].copy(), self.index.outcomes)
+
+    def log_tails(self, subgroups: Subgroups) -> Floats:
+        return self._scores.log_p_of(self.index.tally(self.tally, subgroups))
+
+
+def _chi_squared(excess: Floats, variance: Floats) -> Floats:
+    return z_scores({"excess": excess, "variance": variance}) ** 2
