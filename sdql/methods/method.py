@@ -1,0 +1,69 @@
+"""The base of every method. A method is a frozen dataclass whose fields are its options."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from sdql.errors import Error
+from sdql.index import binning
+from sdql.index.attribute import Attribute
+from sdql.methods.options import UNLIMITED, Option, Setting, written
+from sdql.methods.search import Finding, Search
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """The first line of a method's docstring is its help in `sdql_methods()`."""
+
+    name: ClassVar[str]
+    goals: ClassVar[tuple[str, ...]]
+    baselines: ClassVar[tuple[str, ...]] = ("complement", "population")
+    # The clauses that the method cannot honour, by their first word.
+    refuses: ClassVar[tuple[str, ...]] = ()
+    default_limit: ClassVar[int | None] = None
+    extra_columns: ClassVar[Mapping[str, type]] = {}
+
+    @abstractmethod
+    def run(self, search: Search) -> Sequence[Finding]:
+        """The subgroups, in the method's own order."""
+
+    def cut_rule(self) -> binning.CutRule:
+        return binning.common_values_apart
+
+    def default_bins(self) -> int:
+        return 5
+
+    def n_conditions(self, attribute: Attribute) -> float:
+        """How many different conditions the method could put on a column, for `p_adjusted`."""
+        return len(attribute.cells)
+
+    def max_length(self) -> int:
+        return int(getattr(self, "depth", UNLIMITED))
+
+    def check(self, setting: Setting) -> None:
+        """Refuse options that cannot go together."""
+        if self.max_length() < (n_fixed := setting.n_fixed):
+            raise Error(
+                f"depth = {self.max_length()} leaves no room for {n_fixed} FIX columns",
+                hint=f"depth counts them too: use depth = {n_fixed} or more",
+            )
+
+    def remarks(self) -> Sequence[tuple[str, str]]:
+        """Further lines for EXPLAIN."""
+        return ()
+
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        return {field.name: field.metadata["option"] for field in dataclasses.fields(cls)}
+
+    def text(self) -> str:
+        """The method with every option, as SDQL."""
+        values = {name: getattr(self, name) for name in self.options()}
+        given = [
+            f"{name} = {written(value)}" for name, value in values.items() if value is not None
+        ]
+        return f"{self.name}({', '.join(given)})"
