@@ -1,0 +1,1 @@
+"""What each statement does, from its plan to its table."""

@@ -1,0 +1,140 @@
+"""The public API."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from types import TracebackType
+from typing import Self
+
+import duckdb
+
+from sdql.errors import Error
+from sdql.language import syntax
+from sdql.language.script import parse_script
+from sdql.result import Result
+from sdql.runner import Runner, Session
+from sdql.workspace import Progress, Workspace, duckdb_errors
+
+Params = Mapping[str, object] | Sequence[object] | None
+OnProgress = Callable[[Progress | None], None]
+
+_POLL_SECONDS = 0.05
+
+
+class Connection:
+    """A DuckDB connection that also speaks SDQL. `connect` makes one."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, *, is_ours: bool) -> None:
+        self.duckdb = connection
+        self._is_ours = is_ours
+        self._session = Session()
+        self._busy = threading.Lock()
+
+    def register(self, name: str, frame: object) -> None:
+        """Let queries read a pandas, Polars or Arrow table by this name."""
+        with self._busy, duckdb_errors():
+            self.duckdb.register(name, frame)
+
+    def unregister(self, name: str) -> None:
+        with self._busy, duckdb_errors():
+            self.duckdb.unregister(name)
+
+    def sql(self, query: str, params: Params = None) -> Result:
+        """Run one statement or several. The result is the last one's, with the notes of all."""
+        last, notes = Result(None, []), []
+        for last in self.results(query, params):
+            notes += last.notes
+        last.notes = notes
+        return last
+
+    def results(
+        self, script: str, params: Params = None, on_progress: OnProgress | None = None
+    ) -> Iterator[Result]:
+        """Run each statement when its result is asked for.
+
+        While one runs, `on_progress` is called several times a second on this thread.
+        """
+        if not isinstance(script, str):
+            raise Error(f"a query is text, not a {type(script).__name__}")
+        parameters = _by_name(params)
+        for statement in parse_script(script, parameters):
+            with self._busy:
+                result = self._run(statement, Workspace(self.duckdb, parameters), on_progress)
+            yield result
+
+    def _run(
+        self,
+        statement: syntax.Statement | syntax.Sql,
+        workspace: Workspace,
+        on_progress: OnProgress | None,
+    ) -> Result:
+        """DuckDB and the kernels run on another thread, so that this one hears Ctrl-C at once."""
+        with closing(workspace), ThreadPoolExecutor(1) as pool:
+            running = pool.submit(Runner(workspace, self._session).run, statement)
+            try:
+                while wait([running], _POLL_SECONDS).not_done:
+                    if on_progress:
+                        on_progress(workspace.progress)
+            finally:
+                workspace.stopped.set()
+                while not running.done():
+                    self.duckdb.interrupt()
+                    wait([running], _POLL_SECONDS)
+        try:
+            return Result(running.result(), workspace.notes)
+        except Error as error:
+            error.notes = workspace.notes
+            raise
+        except MemoryError:
+            hint = "use fewer columns with BY, or fewer rows with WHERE"
+            raise Error("there is not enough memory for this", statement.span, hint) from None
+
+    def close(self) -> None:
+        """A DuckDB connection that the caller opened stays open."""
+        if self._is_ours:
+            self.duckdb.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+def _by_name(params: Params) -> dict[str, object]:
+    if isinstance(params, Mapping):
+        return {str(name).lower(): value for name, value in params.items()}
+    if isinstance(params, str) or not isinstance(params, Sequence | None):
+        raise Error("params must be a dict, for $name, or a list, for ? and $1")
+    return {str(number): value for number, value in enumerate(params or (), 1)}
+
+
+def connect(
+    database: str | os.PathLike[str] | duckdb.DuckDBPyConnection = ":memory:",
+    *,
+    read_only: bool = False,
+) -> Connection:
+    """Open a DuckDB file, or a database in memory, or work on an open DuckDB connection."""
+    if isinstance(database, duckdb.DuckDBPyConnection):
+        return Connection(database, is_ours=False)
+    with duckdb_errors():
+        connection = duckdb.connect(os.fspath(database), read_only=read_only)
+        # Otherwise a mistyped table could be taken for one of SDQL's own Python variables.
+        connection.execute(
+            "SET python_enable_replacements = false; SET enable_progress_bar = false"
+        )
+    return Connection(connection, is_ours=True)
+
+
+def query(query: str, /, params: Params = None, **tables: object) -> Result:
+    """Run a query in a fresh database, in which each keyword argument is a table."""
+    with connect() as connection:
+        for name, frame in tables.items():
+            connection.register(name, frame)
+        return connection.sql(query, params)

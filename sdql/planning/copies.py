@@ -1,0 +1,58 @@
+"""Finds columns that are the outcome over again, such as the same time in months."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sdql.arrays import Floats
+from sdql.description import quote
+from sdql.planning.table import Table
+from sdql.workspace import Workspace
+
+_EQUAL_SHARE = 0.8
+_RANK_CORRELATION = 0.99
+_FEWEST_ROWS = 20
+_ENOUGH_ROWS = 5_000
+
+
+def near_copies(
+    workspace: Workspace, table: Table, n_rows: int, outcome: str, columns: Sequence[str]
+) -> list[str]:
+    """The columns that equal the outcome in most rows, or rank the rows as it does."""
+    if not columns:
+        return []
+    names = [quote(name) for name in (outcome, *columns)]
+    selected = ", ".join(f"coalesce({name}::DOUBLE, 'nan') AS {name}" for name in names)
+    # A sample by the rows' contents, which is the same in whatever order they come.
+    step = n_rows // _ENOUGH_ROWS
+    sample = f"WHERE hash({', '.join(names[:8])}) % {step} = 0" if step > 1 else ""
+    values, *others = workspace.arrays(f"SELECT {selected} FROM {table.sql} {sample}")
+    if len(values) < _FEWEST_ROWS:
+        return []
+    # Two columns that are both 0 in most rows are no copies, so the commonest value is left out.
+    distinct, counts = np.unique(values, return_counts=True)
+    telling = values != distinct[counts.argmax()]
+    if telling.sum() < _FEWEST_ROWS:
+        return []
+    pairs = zip(columns, others, strict=True)
+    return [name for name, other in pairs if _is_near_copy(values[telling], other[telling])]
+
+
+def _is_near_copy(outcome: Floats, other: Floats) -> bool:
+    present = np.isfinite(other)
+    if np.count_nonzero(present) < _EQUAL_SHARE * len(outcome):
+        return False
+    if np.count_nonzero(other == outcome) >= _EQUAL_SHARE * len(outcome):
+        return True
+    first, second = _centred_ranks(outcome[present]), _centred_ranks(other[present])
+    scale = np.sqrt((first**2).sum() * (second**2).sum())
+    return bool(abs((first * second).sum()) > _RANK_CORRELATION * scale)
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    """For Spearman's correlation, without the half second that importing scipy.stats takes."""
+    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - counts / 2)[positions] - len(values) / 2
+    return ranks

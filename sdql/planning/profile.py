@@ -1,0 +1,183 @@
+"""Looks at the columns' values, and turns each column into an attribute."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sdql.description import Condition, Interval, Typed, Value, quote
+from sdql.index.attribute import MOST_CELLS, Attribute
+from sdql.planning.bins import AsCategories, At, Bins, Into
+from sdql.planning.literals import edge_literal, parsed_literal, value_literal
+from sdql.planning.table import Table
+from sdql.planning.types import Family
+from sdql.workspace import Workspace
+
+# One cell stays free for NULL. Any value with 0.4% of the rows is among this many.
+MOST_VALUES = MOST_CELLS - 1
+# Numbers are sorted in NumPy, which is several times faster than DuckDB's exact quantiles. This
+# many are held at once, or one column if that is more.
+_NUMBERS_AT_ONCE = 1 << 24
+
+
+@dataclass(frozen=True)
+class Profile:
+    attribute: Attribute
+    n_present: int
+    n_distinct: int
+    mean_length: float = 0.0  # Of text.
+    n_integers_spanned: int | None = None  # From the least to the greatest, for whole numbers.
+
+    @property
+    def is_constant(self) -> bool:
+        return self.n_distinct + sum(cell.missing for cell in self.attribute.cells) < 2
+
+
+def profile_columns(
+    workspace: Workspace, table: Table, n_rows: int, columns: Sequence[str], bins: Bins
+) -> dict[str, Profile]:
+    profiles: dict[str, Profile] = {}
+    ordered = [
+        column
+        for column in columns
+        if table.family(column).is_ordered and not isinstance(bins.of(column), AsCategories)
+    ]
+    for column, values, has_null in _numbers(workspace, table, n_rows, ordered):
+        if profile := _profile_numbers(table, column, values, has_null, bins):
+            profiles[column] = profile
+    if others := [column for column in columns if column not in profiles]:
+        for column, counts in zip(others, _value_counts(workspace, table, others), strict=True):
+            has_null, keep_order = counts.n_present < n_rows, isinstance(bins.of(column), Into)
+            profiles[column] = _profile_values(table, column, counts, has_null, keep_order)
+    return {column: profiles[column] for column in columns}
+
+
+# Numbers and dates
+
+
+def _as_number(table: Table, column: str) -> str:
+    family, name = table.family(column), quote(column)
+    if family in (Family.INTEGER, Family.REAL):
+        return name
+    if family is Family.DECIMAL:
+        return f"{name}::DOUBLE"
+    # An infinite date has no number, and as the earliest or latest it needs no edge of its own.
+    return f"CASE WHEN isfinite({name}) THEN epoch_us({name}) END"
+
+
+def _numbers(
+    workspace: Workspace, table: Table, n_rows: int, columns: Sequence[str]
+) -> Iterator[tuple[str, NDArray[Any], bool]]:
+    """Each column's sorted values, and whether it has a NULL."""
+    step = max(1, _NUMBERS_AT_ONCE // n_rows)
+    for start in range(0, len(columns), step):
+        workspace.report("looking at the columns", start / len(columns))
+        group = columns[start : start + step]
+        selected = ", ".join(f"{_as_number(table, name)} AS {quote(name)}" for name in group)
+        fetched = workspace.arrays(f"SELECT {selected} FROM {table.sql}")
+        for column, values in zip(group, fetched, strict=True):
+            present = values.compressed() if isinstance(values, np.ma.MaskedArray) else values
+            yield column, np.sort(present), len(present) < len(values)
+
+
+def _profile_numbers(
+    table: Table, column: str, values: NDArray[Any], has_null: bool, bins: Bins
+) -> Profile | None:
+    """None for a column of few values that NumPy cannot hold exactly."""
+    type_name, family, cutting = table.types[column], table.family(column), bins.of(column)
+    n_present = len(values)
+    if family is Family.REAL:
+        values = values[: values.searchsorted(np.nan)]
+    has_nan = len(values) < n_present
+    is_new = np.append(True, values[1:] != values[:-1])[: len(values)]
+    n_distinct = int(np.count_nonzero(is_new))
+
+    if isinstance(cutting, Into) and n_distinct <= cutting.count:
+        if family not in (Family.INTEGER, Family.REAL):
+            return None
+        cells = [Condition(column, (value_literal(v, type_name),)) for v in values[is_new]]
+    else:
+        # NaN passes every lower bound in DuckDB, so an upper bound has to keep it out.
+        top = float("inf") if has_nan else None
+        edges = [None, *_edges(values, type_name, cutting, bins)]
+        intervals = [Interval(low, high) for low, high in pairwise(edges)]
+        intervals.append(Interval(edges[-1], top, includes_high=has_nan))
+        cells = [Condition(column, intervals=(interval,)) for interval in intervals]
+
+    before = [Condition(column, missing=True)] * has_null
+    after = [Condition(column, (Typed("DOUBLE", "nan"),))] * has_nan
+    attribute = Attribute(column, (*before, *cells, *after), range(has_null, has_null + len(cells)))
+    is_whole = family is Family.INTEGER and n_present
+    spanned = int(values[-1]) - int(values[0]) + 1 if is_whole else None
+    return Profile(attribute, n_present, n_distinct + has_nan, n_integers_spanned=spanned)
+
+
+def _edges(values: NDArray[Any], type_name: str, cutting: object, bins: Bins) -> Sequence[Value]:
+    if isinstance(cutting, At):
+        return cutting.edges
+    assert isinstance(cutting, Into)
+    cuts = bins.rule(values, cutting.count)
+    return [edge_literal(values[cut - 1], values[cut], type_name) for cut in cuts]
+
+
+# Categories
+
+
+@dataclass
+class _Counts:
+    """A column's commonest values as text, commonest first, and totals over all of its values."""
+
+    commonest: list[tuple[int, str | None]]
+    n_present: int
+    n_distinct: int
+    n_characters: int
+
+
+def _value_counts(workspace: Workspace, table: Table, columns: Sequence[str]) -> list[_Counts]:
+    workspace.report("looking at the columns")
+    # Without COLLATE, one column's collation would spread to the others in the list.
+    texts = ", ".join(f'{quote(column)}::VARCHAR COLLATE "binary"' for column in columns)
+    query = f"""
+        SELECT max((n, value), {MOST_VALUES + 2}), sum(n * (value IS NOT NULL)::INTEGER),
+               count(value), coalesce(sum(n * length(value)), 0)
+        FROM (SELECT position, value, count(*) AS n
+              FROM (SELECT unnest(range({len(columns)})) AS position, unnest([{texts}]) AS value
+                    FROM {table.sql})
+              GROUP BY position, value)
+        GROUP BY position ORDER BY position"""
+    return [_Counts(*row) for row in workspace.rows(query)]
+
+
+def _profile_values(
+    table: Table, column: str, counts: _Counts, has_null: bool, keep_order: bool
+) -> Profile:
+    type_name, family = table.types[column], table.family(column)
+    present = [(count, text) for count, text in counts.commonest if text is not None]
+    # Values that tie for the last place all go, since no rule could choose among them.
+    too_rare = present[MOST_VALUES][0] if len(present) > MOST_VALUES else 0
+    texts = [text for count, text in present if count > too_rare]
+    texts.sort(key=(lambda text: (text.endswith("nan"), _size(text))) if family.is_number else None)
+    values = dict.fromkeys(parsed_literal(text, type_name) for text in texts)  # -0.0 is 0.0.
+
+    cells = [Condition(column, missing=True)] * has_null + [Condition(column, (v,)) for v in values]
+    # Only for these is the order of the texts sure to be the order of the values.
+    is_sorted = family is Family.DECIMAL or (family is Family.DATE and {*map(len, texts)} == {10})
+    attribute = Attribute(
+        column,
+        tuple(cells),
+        range(has_null, len(cells) if keep_order and is_sorted and not too_rare else 0),
+        has_rest=too_rare > 0,
+        is_text=family is Family.TEXT,
+    )
+    mean_length = counts.n_characters / max(counts.n_present, 1)
+    return Profile(attribute, counts.n_present, counts.n_distinct, mean_length)
+
+
+def _size(number: str) -> Decimal:
+    return Decimal(0 if number.endswith("nan") else number)

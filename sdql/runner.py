@@ -1,0 +1,126 @@
+"""Runs one statement: SDQL by its own code, and SQL by DuckDB once the SDQL inside it has run.
+
+Each statement's code is imported when it is first needed, so plain SQL starts fast.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
+
+import duckdb
+
+from sdql.errors import Error, counted, pointing_at
+from sdql.language import syntax
+from sdql.language.tokens import outside_brackets, tokenize
+from sdql.workspace import Workspace, duckdb_errors
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from sdql.goals.library import Library
+    from sdql.planning.context import Context
+
+    # Rows, or SQL that gives them and can stand after FROM. None if the statement has no rows.
+    Answer: TypeAlias = pa.Table | str | None
+
+
+class Session:
+    """What a connection remembers from one statement to the next."""
+
+    @cached_property
+    def library(self) -> Library:
+        from sdql.goals.library import standard_library
+
+        return standard_library().copy()
+
+
+@dataclass(frozen=True)
+class Runner:
+    workspace: Workspace
+    session: Session
+
+    def run(self, statement: syntax.Statement | syntax.Sql) -> pa.Table | None:
+        with pointing_at(statement.span):
+            if isinstance(statement, syntax.Sql):
+                return self._run_sql(self.resolve(statement))
+            answer = self._answer(statement)
+            return self.workspace.arrow(f"FROM {answer}") if isinstance(answer, str) else answer
+
+    def _run_sql(self, sql: str) -> pa.Table | None:
+        with duckdb_errors():
+            *_, parsed = self.workspace.connection.extract_statements(sql)
+            rows = self.workspace.relation(sql).to_arrow_table()
+        return rows if _gives_rows(parsed) else None
+
+    def resolve(self, sql: syntax.Sql) -> str:
+        """SQL that DuckDB can take, with a table in place of each piece of SDQL."""
+        return "".join(part if isinstance(part, str) else self._in_sql(part) for part in sql.parts)
+
+    def _in_sql(self, part: syntax.Parameter | syntax.TableFunction | syntax.Statement) -> str:
+        if isinstance(part, syntax.Parameter):
+            return f"${part.name}"
+        with pointing_at(part.span):
+            answer = (
+                self._call(part) if isinstance(part, syntax.TableFunction) else self._answer(part)
+            )
+        if answer is None:
+            raise Error("this statement gives no rows", part.span, "run it on its own")
+        return answer if isinstance(answer, str) else self.workspace.register(answer)
+
+    @property
+    def _context(self) -> Context:
+        from sdql.planning.context import Context
+
+        return Context(self.workspace, self.session.library, self.resolve)
+
+    def _answer(self, statement: syntax.Statement) -> Answer:
+        match statement:
+            case syntax.File():
+                from sdql.sources.files import read_file
+
+                options = {option.name.text.lower(): option.value for option in statement.options}
+                return read_file(self.workspace, statement.path, options)
+            case syntax.Mine():
+                from sdql.analysis.mining import mine
+
+                return mine(self._context, statement)
+            case syntax.Explain():
+                from sdql.analysis.explain import explain
+
+                return explain(self._context, statement)
+            case syntax.CreateMeasure():
+                self.session.library.create_measure(statement)
+            case syntax.CreateMethod():
+                from sdql.analysis.catalog import create_method
+
+                create_method(self.session.library, statement)
+        return None
+
+    def _call(self, call: syntax.TableFunction) -> Answer:
+        n_arguments = 1 if call.name == "sdql_example" else 0
+        if len(call.arguments) != n_arguments:
+            raise Error(f"{call.name} takes {counted(n_arguments, 'argument')}")
+        if call.name == "sdql_example":
+            from sdql.sources.examples import read_example
+
+            return read_example(self.workspace, str(call.arguments[0]))
+        from sdql.analysis.catalog import measures_table, methods_table
+
+        return (methods_table if call.name == "sdql_methods" else measures_table)(
+            self.session.library
+        )
+
+
+def _gives_rows(statement: duckdb.Statement) -> bool:
+    """Whether a user would expect to see its result. DuckDB answers even CREATE with a count."""
+    kinds = duckdb.StatementType
+    if statement.type in (kinds.SELECT, kinds.EXPLAIN, kinds.CALL, kinds.PRAGMA, kinds.EXECUTE):
+        return True
+    tokens = tokenize(statement.query)
+    words = [tokens[position].key for position in outside_brackets(tokens)]
+    return "RETURNING" in words or (statement.type == kinds.MULTI and words[0] not in _WRITES)
+
+
+_WRITES = ("CREATE", "INSERT", "COPY", "ALTER", "UPDATE", "DELETE")
