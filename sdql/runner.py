@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import duckdb
 
+from sdql.analysis.macros import lend_macros
 from sdql.errors import Error, counted, pointing_at
 from sdql.language import syntax
 from sdql.language.tokens import outside_brackets, tokenize
@@ -56,7 +57,9 @@ class Runner:
 
     def resolve(self, sql: syntax.Sql) -> str:
         """SQL that DuckDB can take, with a table in place of each piece of SDQL."""
-        return "".join(part if isinstance(part, str) else self._in_sql(part) for part in sql.parts)
+        text = "".join(part if isinstance(part, str) else self._in_sql(part) for part in sql.parts)
+        lend_macros(self.workspace, text)
+        return text
 
     def _in_sql(self, part: syntax.Parameter | syntax.TableFunction | syntax.Statement) -> str:
         if isinstance(part, syntax.Parameter):

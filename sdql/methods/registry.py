@@ -1,14 +1,21 @@
-"""Every method, by name."""
+"""Every method, by name. A new method is one new file in this package."""
 
-from sdql.methods.esmamds import EsmamDS
-from sdql.methods.igsd import Igsd
+import importlib
+import pkgutil
+
+import sdql.methods
 from sdql.methods.method import Method
 
-_ALL: tuple[type[Method], ...] = (
-    EsmamDS,
-    Igsd,
-)
-
-METHODS = {method.name: method for method in _ALL}
-
 DEFAULT_METHOD = "diverse"
+
+
+def _discover() -> dict[str, type[Method]]:
+    found = {}
+    for module in pkgutil.iter_modules(sdql.methods.__path__, "sdql.methods."):
+        for member in vars(importlib.import_module(module.name)).values():
+            if isinstance(member, type) and issubclass(member, Method) and "name" in vars(member):
+                found[member.name] = member
+    return dict(sorted(found.items()))
+
+
+METHODS = _discover()
