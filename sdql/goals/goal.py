@@ -10,9 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Floats
+from sdql.arrays import Floats, Ints
 from sdql.goals.kinds import Kind
-from sdql.goals.measure import Statistics
+from sdql.goals.measure import Measure, Statistics
 from sdql.goals.tails import log_normal_p
 from sdql.index.index import Index, Subgroups
 from sdql.index.outcomes import Tally
@@ -66,6 +66,20 @@ class Goal(ABC):
 
     def statistics(self, subgroups: Subgroups) -> Statistics:
         return self.statistics_of(self.index.tally(self.tally, subgroups))
+
+    # Screening: one pass over a parent's rows gives sums for every cell, and adding those up gives
+    # them for every range and set of values.
+
+    def cell_sums(self, parents: Subgroups, first_attributes: Ints) -> NDArray[Any]:
+        return self.index.tally_cells(self.tally, parents, first_attributes)
+
+    def hopeful_statistics(self, cell_sums: NDArray[Any]) -> Statistics:
+        """From `cell_sums` added up over cells. They score no lower than the true statistics."""
+        return self.statistics_of(cell_sums)
+
+    def can_screen(self, measure: Measure) -> bool:
+        """Whether `hopeful_statistics` keeps its promise for this measure."""
+        return True
 
     def opposite(self, statistics: Statistics) -> Statistics:
         """The statistics with high and low swapped, so that one measure serves both directions."""

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 # `excess` is what the subgroup has beyond its baseline, and `variance` the variance of that.
 # Under ADJUST FOR these two are added up within strata, so only measures on them are stratified.
 SHARED_STATISTICS = ("size", "total", "excess", "variance")
+# Of the value for MEAN, and of the time for SURVIVAL.
+MOMENTS = ("mean", "std", "total_mean", "baseline_size", "baseline_mean", "baseline_std")
 
 SHARED_COLUMNS: Mapping[str, type] = {
     "id": int,
@@ -38,7 +40,7 @@ def _floats(*names: str) -> dict[str, type]:
 
 SURVIVAL = Kind(
     "SURVIVAL",
-    (*SHARED_STATISTICS, "events", "expected_events"),
+    (*SHARED_STATISTICS, "events", "expected_events", *MOMENTS),
     {"events": int}
     | _floats("expected_events", "hazard_ratio", "hazard_ratio_low", "hazard_ratio_high")
     | _floats("median", "baseline_median", "logrank"),
@@ -56,7 +58,7 @@ TARGET = Kind(
 )
 MEAN = Kind(
     "MEAN",
-    (*SHARED_STATISTICS, "mean", "std", "total_mean", "rest_mean", "rest_std", "squares_above"),
+    (*SHARED_STATISTICS, *MOMENTS, "squares_above"),
     _floats("mean", "baseline_mean", "std", "t_statistic"),
     default_measure="mean_shift",
     default_direction="high",

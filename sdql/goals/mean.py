@@ -90,13 +90,13 @@ class Mean(Goal):
             if self.baseline == "population":
                 return known["size"] * known["std"] ** 2, 0.0
             shares = inside.sizes / totals
-            own, other = inside.sizes * (1 - shares) ** 2, known["rest"].sizes * shares**2
-            return own.sum(-1) * known["std"] ** 2, other.sum(-1) * known["rest_std"] ** 2
+            own, other = inside.sizes * (1 - shares) ** 2, known["baseline"].sizes * shares**2
+            return own.sum(-1) * known["std"] ** 2, other.sum(-1) * known["baseline_std"] ** 2
 
         def degrees(known: Statistics) -> Any:
             """Satterthwaite's."""
             own, other = known["terms"]
-            rest_degrees = np.maximum(known["rest"].degrees, 1)
+            rest_degrees = np.maximum(known["baseline"].degrees, 1)
             return (own + other) ** 2 / (own**2 / inside.degrees + other**2 / rest_degrees)
 
         def mean_of(sample: Sample) -> Any:
@@ -111,9 +111,10 @@ class Mean(Goal):
             mean=lambda _: mean_of(inside),
             std=lambda _: np.sqrt(inside.variance(1e-12 * inside.squares.sum(-1))),
             total_mean=lambda _: total_mean,
-            rest=lambda _: Sample.of(self._totals - sums),
-            rest_mean=lambda known: mean_of(known["rest"]),
-            rest_std=lambda known: np.sqrt(known["rest"].variance(noise)),
+            baseline=lambda _: Sample.of(self._totals - sums * (self.baseline == "complement")),
+            baseline_size=lambda known: known["baseline"].sizes.sum(-1),
+            baseline_mean=lambda known: mean_of(known["baseline"]),
+            baseline_std=lambda known: np.sqrt(known["baseline"].variance(noise)),
             squares_above=lambda _: sums[..., 3].sum(-1),
             squares_below=lambda _: np.maximum(inside.squares - sums[..., 3], 0).sum(-1),
             terms=terms,
@@ -125,16 +126,15 @@ class Mean(Goal):
             super().opposite(statistics),
             mean=lambda _: -statistics["mean"],
             total_mean=lambda _: -statistics["total_mean"],
-            rest_mean=lambda _: -statistics["rest_mean"],
+            baseline_mean=lambda _: -statistics["baseline_mean"],
             squares_above=lambda _: statistics["squares_below"],
         )
 
     def columns(self, subgroups: Subgroups) -> Columns:
         statistics = self.statistics(subgroups)
-        baseline = statistics["total_mean" if self.baseline == "population" else "rest_mean"]
         return {
             "mean": statistics["mean"],
-            "baseline_mean": np.broadcast_to(baseline, len(subgroups)),
+            "baseline_mean": statistics["baseline_mean"],
             "std": statistics["std"],
             "t_statistic": _t_statistics(statistics),
         }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
 from sdql.goals.goal import Columns, Goal, turned, z_scores
-from sdql.goals.measure import Statistics
+from sdql.goals.library import standard_library
+from sdql.goals.mean import Mean
+from sdql.goals.measure import Measure, Statistics
 from sdql.goals.risk import Z_95, LifeTable, Timeline, cox, log_rank
 from sdql.goals.tails import ScoreDistribution
 from sdql.index.index import Subgroup, Subgroups, as_matrix
@@ -78,8 +80,31 @@ class Survival(Goal):
         """Against the complement. The sums do not give `events` and `expected_events`."""
         size, excess, linear, square = np.moveaxis(sums.sum(-2), -1, 0)
         # What is left of a difference this close is rounding, as when the complement is empty.
-        variance = np.where(linear - square > 1e-11 * linear, linear - square, 0.0)
+        excess, variance = np.where(
+            linear - square > 1e-11 * linear, [excess, linear - square], 0.0
+        )
         return {"size": size, "total": self.index.n_rows, "excess": excess, "variance": variance}
+
+    def cell_sums(self, parents: Subgroups, first_attributes: Ints) -> Floats:
+        """Σ (2k − 1)·W does not add up over cells, but its square root is a norm.
+
+        So the roots of the cells add up to at least the root for their union, and to barely more.
+        """
+        sums = super().cell_sums(parents, first_attributes).sum(-2, keepdims=True)
+        sums[..., 3] = np.sqrt(sums[..., 3])
+        return sums
+
+    def hopeful_statistics(self, cell_sums: NDArray[Any]) -> Statistics:
+        size, excess, linear, root = np.moveaxis(cell_sums[..., 0, :], -1, 0)
+        variance = np.maximum(linear - root**2, 1e-11 * linear)
+        return {"size": size, "total": self.index.n_rows, "excess": excess, "variance": variance}
+
+    def can_screen(self, measure: Measure) -> bool:
+        """The variance may come out too low, which only our own measures are known to welcome."""
+        is_ours = standard_library().measures[self.kind.name].get(measure.name) is measure
+        sure = {"size", "total", "excess", *(["variance"] if is_ours else [])}
+        uses = measure.formula.uses | (measure.bound.uses if measure.bound else set())
+        return self.baseline == "complement" and uses <= sure
 
     @cached_property
     def _event_tally(self) -> Tally:
@@ -87,12 +112,19 @@ class Survival(Goal):
         weights[:, 0] = self.is_event
         return Tally(np.array([0, len(weights)]), weights)
 
+    @cached_property
+    def _mean_time(self) -> Mean:
+        """For the papers' measures that ignore censoring."""
+        return Mean(self.index, self.text, self.baseline)
+
     def statistics(self, subgroups: Subgroups) -> Statistics:
         complement = super().statistics(subgroups)
         statistics = turned(
             complement,
             events=lambda _: self.index.tally(self._event_tally, subgroups)[:, 0, 1],
             expected_events=lambda known: known["events"] - complement["excess"],
+            of_times=lambda _: self._mean_time.statistics(subgroups),
+            **{name: partial(_of_times, name) for name in kinds.MOMENTS},
         )
         if self.baseline == "complement":
             return statistics
@@ -162,6 +194,10 @@ class Survival(Goal):
 
     def log_tails(self, subgroups: Subgroups) -> Floats:
         return self._scores.log_p_of(self.index.tally(self.tally, subgroups))
+
+
+def _of_times(name: str, statistics: Statistics) -> Any:
+    return statistics["of_times"][name]
 
 
 def _chi_squared(excess: Floats, variance: Floats) -> Floats:

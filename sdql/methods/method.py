@@ -14,6 +14,8 @@ from sdql.index.attribute import Attribute
 from sdql.methods.options import UNLIMITED, Option, Setting, written
 from sdql.methods.search import Finding, Search
 
+DEFAULT_BINS = 5
+
 
 @dataclass(frozen=True)
 class Method(ABC):
@@ -25,6 +27,7 @@ class Method(ABC):
     # The clauses that the method cannot honour, by their first word.
     refuses: ClassVar[tuple[str, ...]] = ()
     default_limit: ClassVar[int | None] = None
+    several_means: ClassVar[bool] = False  # Whether it takes MEAN a, b.
     extra_columns: ClassVar[Mapping[str, type]] = {}
 
     @abstractmethod
@@ -35,7 +38,10 @@ class Method(ABC):
         return binning.common_values_apart
 
     def default_bins(self) -> int:
-        return 5
+        return DEFAULT_BINS
+
+    def bins_for(self, n_rows: int, n_columns: int) -> int:
+        return self.default_bins()
 
     def n_conditions(self, attribute: Attribute) -> float:
         """How many different conditions the method could put on a column, for `p_adjusted`."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from sdql.arrays import Flags
+from sdql.arrays import Flags, Floats, Ints
 from sdql.goals.goal import Goal
 from sdql.goals.multiplicity import SearchSpace
 from sdql.index.index import Index, Subgroup
@@ -70,6 +70,15 @@ class Search:
         self.report(fraction_done)
         self.timed_out = time.monotonic() > self.deadline
         return self.timed_out
+
+    @property
+    def min_length(self) -> int:
+        return max(self.bounds.min_length, len(self.fixed))
+
+    def may_report(self, sizes: Floats, lengths: Ints | int) -> Flags:
+        """Whether descriptions that took the FIX columns first are complete and within bounds."""
+        fits: Flags = (sizes >= self.bounds.min_size) & (sizes <= self.bounds.max_size)
+        return fits & (lengths >= self.min_length) & (lengths <= self.bounds.max_length)
 
     def min_size(self, min_coverage: float) -> int:
         return max(self.bounds.min_size, rows_in(min_coverage, self.index.n_rows))

@@ -65,6 +65,10 @@ def plan_method(mine: syntax.Mine, library: Library) -> Method:
     method, given = expand(call, library)
     kind, baseline = kind_of(mine.goal), mine.baseline or DEFAULT_BASELINE
     _check_clauses(method, kind, baseline, call.name.span, mine.clauses)
+    if isinstance(mine.goal, syntax.Mean) and mine.goal.columns[1:] and not method.several_means:
+        able = listing((name for name, other in METHODS.items() if other.several_means), "or")
+        hint = f"mine each column on its own, or use {able}"
+        raise Error(f"{method.name} takes the mean of one column", mine.goal.span, hint)
     setting = Setting(
         kind, baseline, bool(mine.adjust), len(mine.fix), library.measures[kind.name], {}
     )

@@ -13,7 +13,7 @@ from sdql.goals.kinds import SHARED_COLUMNS
 from sdql.goals.multiplicity import SearchSpace
 from sdql.index.attribute import Attribute
 from sdql.language import syntax
-from sdql.methods.method import Method
+from sdql.methods.method import DEFAULT_BINS, Method
 from sdql.planning.bins import Bins, plan_bins, whole_number
 from sdql.planning.columns import plan_columns
 from sdql.planning.context import Context
@@ -58,8 +58,14 @@ def plan_mine(context: Context, mine: syntax.Mine, table: Table | None = None) -
     having = plan_having(context, mine.having, columns) if mine.having else None
 
     table = table or plan_table(context, mine.source, mine.where, mine.span)
-    bins = plan_bins(mine.bins, table, method.cut_rule(), method.default_bins())
-    study = plan_study(context.workspace, table, mine, bins)
+    # However finely a method cuts its columns, classes and strata keep the usual few bins.
+    study = plan_study(
+        context.workspace, table, mine, plan_bins(mine.bins, table, method.cut_rule(), DEFAULT_BINS)
+    )
+    n_bins = method.bins_for(
+        study.goal.n_rows, len(mine.by if isinstance(mine.by, tuple) else table.types)
+    )
+    bins = plan_bins(mine.bins, table, method.cut_rule(), n_bins)
     attributes, fixed = plan_columns(context.workspace, study, mine, bins)
     text = _resolved_text(context, mine, study, method, limit, seed)
     return Plan(study, bins, attributes, fixed, method, columns, having, limit, seed, timeout, text)
