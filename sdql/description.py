@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -23,6 +24,16 @@ class Typed:
 Value = bool | int | Decimal | float | str | Typed
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def folded(name: str) -> str:
+    """A name as DuckDB compares it: only the letters of ASCII have no case.
+
+    >>> folded("ÉTAT")
+    'État'
+    """
+    return name.translate(_ASCII_LOWER)
 
 
 def quote(name: str) -> str:

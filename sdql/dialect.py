@@ -39,6 +39,14 @@ def syntax_error(sql: str) -> Error | None:
     return None
 
 
+def holds(condition: str) -> bool:
+    """Whether a condition on literals is true. One that DuckDB cannot evaluate is not."""
+    try:
+        return bool(private_connection().sql(f"SELECT {condition}").fetchall()[0][0])
+    except duckdb.Error:
+        return False
+
+
 def expression_tree(expression: str) -> dict[str, Any]:
     """DuckDB's own syntax tree of a well-formed expression."""
     query = "SELECT json_serialize_sql($1::VARCHAR)"

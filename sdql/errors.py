@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os.path import commonprefix
 
+from sdql.addresses import without_secrets
+
 _EXCERPT_WIDTH = 100
 
 
@@ -56,6 +58,7 @@ class Span:
         """The span's first line with carets under it. A long line is cut around the span."""
         offset = self.column - 1
         line = self.script[self.start - offset :].partition("\n")[0].rstrip().replace("\t", " ")
+        line = without_secrets(line, same_length=True)
         if offset > _EXCERPT_WIDTH * 3 // 4:
             line, offset = "…" + line[offset - _EXCERPT_WIDTH // 2 :], _EXCERPT_WIDTH // 2 + 1
         if len(line) > _EXCERPT_WIDTH:
@@ -69,10 +72,10 @@ class Error(Exception):
     """A fault in a query or its data: what is wrong, where, and what to do about it."""
 
     def __init__(self, message: str, span: Span | None = None, hint: str | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+        self.message = without_secrets(message)
+        super().__init__(self.message)
         self.span = span
-        self.hint = hint
+        self.hint = hint and without_secrets(hint)
         self.notes: list[str] = []  # What the statement had noted by then, which may explain it.
         self.clue: Span | None = None  # Where DuckDB points, in the SQL that it was given.
 
@@ -108,6 +111,12 @@ def listing(words: Iterable[str], last_joint: str = "and", most: int = 12) -> st
     if len(shown) < 2:
         return "".join(shown)
     return f"{', '.join(shown[:-1])} {last_joint} {shown[-1]}"
+
+
+def shortened(text: str, most: int = 40) -> str:
+    """The start of some text of the user's. Secrets go first, while they can still be told."""
+    text = without_secrets(text)
+    return text if len(text) <= most else text[:most] + "…"
 
 
 def counted(number: int, noun: str) -> str:

@@ -24,7 +24,7 @@ class Attribute:
     cells: tuple[Condition, ...]
     ordered: range = range(0)
     has_rest: bool = False
-    is_text: bool = False
+    is_text: bool = False  # With no collation, so a lookup of the bytes finds its cell.
 
     @property
     def n_codes(self) -> int:
@@ -76,9 +76,11 @@ class Attribute:
     def condition(self, codes: Iterable[int]) -> Condition:
         """The plainest condition that holds in exactly these cells."""
         chosen = sorted(codes)
-        if len(chosen) == 1:
-            return self.cells[chosen[0]]
-        missing = self.cells[chosen[0]].missing
+        cells = [self.cells[code] for code in chosen if code < len(self.cells)]
+        with_rest = len(cells) < len(chosen)
+        if len(cells) == 1 and not with_rest:
+            return cells[0]
+        missing = any(cell.missing for cell in cells)
         runs = _runs([code for code in chosen if code in self.ordered])
         if runs and (self.is_binned or (len(runs) == 1 and len(runs[0]) > 1)):
             intervals = tuple(self._range(run[0], run[-1]) for run in runs)
@@ -88,11 +90,9 @@ class Attribute:
 
         others = (cell for code, cell in enumerate(self.cells) if code not in chosen)
         all_but = tuple(value for cell in others for value in cell.values)
-        values = tuple(
-            v for code in chosen if code < len(self.cells) for v in self.cells[code].values
-        )
+        values = tuple(value for cell in cells for value in cell.values)
         reads_better_negated = not self.has_rest and len(values) > 2 and len(all_but) <= 1
-        if chosen[-1] == len(self.cells) or reads_better_negated:
+        if with_rest or reads_better_negated:
             intervals = () if all_but else (Interval(),)
             return Condition(self.name, intervals=intervals, all_but=all_but, missing=missing)
         return Condition(self.name, values, missing=missing)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from sdql.description import Condition, Description, Interval, Value
+from sdql.description import Condition, Description, Interval, Value, folded
 from sdql.errors import Error, Span
 
 
@@ -42,7 +42,7 @@ def _range(first: Condition, second: Condition, span: Span) -> Condition:
 def conjunction(parts: Iterable[Description], span: Span) -> Description:
     by_column: dict[str, Condition] = {}
     for condition in (condition for part in parts for condition in part):
-        column = condition.column.lower()
+        column = folded(condition.column)
         earlier = by_column.get(column)
         by_column[column] = _range(earlier, condition, span) if earlier else condition
     return tuple(by_column.values())
@@ -52,7 +52,7 @@ def disjunction(parts: Sequence[Description], span: Span) -> Description:
     if len(parts) == 1:
         return parts[0]
     conditions = [condition for part in parts for condition in part]
-    if len({condition.column.lower() for condition in conditions}) > 1:
+    if len({folded(condition.column) for condition in conditions}) > 1:
         raise Error("OR may join tests of one column only", span, "write one rule for each side")
     exclusions = [condition.all_but for condition in conditions if condition.all_but]
     if len(exclusions) > 1:

@@ -14,7 +14,11 @@ from sdql.language.tokens import CLOSING, Kind, Tokens, outside_brackets, span_o
 from sdql.language.values import Parameters
 
 # A statement in which the fragment is well formed only if it is one whole table or condition.
-FRAMES = {"SQL_TABLE": "FROM {} WHERE true", "SQL_CONDITION": "SELECT CASE WHEN {} THEN 1 END"}
+# (A plain FROM would also take `t SELECT 1` and `t UNION FROM u`.) It is parsed, and never run.
+FRAMES = {
+    "SQL_TABLE": "DELETE FROM t USING {} WHERE true",
+    "SQL_CONDITION": "SELECT CASE WHEN {} THEN 1 END",
+}
 
 # SDQL has no such clauses, but ending at them gives the better error.
 _CLAUSES_OF_SQL = ("ORDER", "GROUP")
@@ -69,9 +73,20 @@ def find_end(tokens: Tokens, start: int, frame: str, clause_words: Collection[st
     error = faults[0]
     if error.clue and error.clue.text not in broken.text:  # DuckDB ran into the frame.
         error = Error(f"this {what} is not complete", hint="finish it before the next clause")
-    error.hint = error.hint or f"SQL for one {what} belongs here; anything more goes in (SELECT …)"
+    error.hint = _advice(tokens[start : ends[0]], what) or error.hint
     with pointing_at(broken):
         raise error
+
+
+def _advice(tokens: Tokens, what: str) -> str | None:
+    keys = [tokens[position].key for position in outside_brackets(tokens)]
+    if tokens[-1].kind is Kind.STRING and tokens[-1].key.count("'") % 2:
+        return "close the text with ', and write a quote inside it as ''"
+    if what == "table":
+        return "write FROM trial, FROM 'folder/trial.csv' or FROM (SELECT …)"
+    if keys[-1] == "%":
+        return "write a share as a fraction: 0.1 for 10%"
+    return "join conditions with AND" if "," in keys else None
 
 
 def fragment(tokens: Tokens, frame: str, parameters: Parameters, depth: int) -> syntax.Sql:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Collection
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import lark
@@ -12,7 +15,7 @@ from lark.parsers.lalr_interactive_parser import InteractiveParser
 from sdql.description import Description
 from sdql.errors import Error, Span
 from sdql.language import fragments, syntax
-from sdql.language.slips import unexpected
+from sdql.language.slips import FORMS, unexpected
 from sdql.language.tokens import Kind, Token, Tokens, closing_bracket, key_at, span_of, tokenize
 from sdql.language.tree import Builder
 from sdql.language.values import Parameters
@@ -25,11 +28,22 @@ MOST_CHARACTERS = 1_000_000
 _NEVER_NAMES = frozenset({"FROM", "WHERE", "BY", "USING", "HAVING", "LIMIT"})
 
 
+# Lark's tables are kept beside Python's bytecode: whoever can write there can change the code
+# anyway. Lark builds them afresh if the file is missing, stale or damaged.
+_CACHE = Path(__file__).with_name("__pycache__") / f"grammar.{sys.implementation.cache_tag}.lark"
+
+
 @cache
 def _lark() -> lark.Lark:
-    grammar = GRAMMAR.read_text(encoding="utf-8")
+    with suppress(OSError):
+        _CACHE.parent.mkdir(exist_ok=True)
     return lark.Lark(
-        grammar, parser="lalr", lexer="basic", start=START_RULES, propagate_positions=True
+        GRAMMAR.read_text(encoding="utf-8"),
+        parser="lalr",
+        lexer="basic",
+        start=START_RULES,
+        propagate_positions=True,
+        cache=str(_CACHE),
     )
 
 
@@ -53,6 +67,7 @@ class _Feed:
         self.parameters = parameters
         self.depth = depth
         self.payloads: list[Token | syntax.Sql] = []
+        self.clause = ""  # The last keyword to start a goal or a clause.
 
     def run(self) -> None:
         position = 0
@@ -69,7 +84,7 @@ class _Feed:
         try:
             tree: lark.Tree[lark.Token] = self.parser.feed_token(lark.Token("$END", ""))
         except lark.UnexpectedToken:
-            raise unexpected(self.tokens, len(self.tokens), self.expected()) from None
+            raise unexpected(self.tokens, len(self.tokens), self.expected(), self.clause) from None
         return tree
 
     def expected(self) -> set[str]:
@@ -106,7 +121,9 @@ class _Feed:
         try:
             self.parser.feed_token(fed)
         except lark.UnexpectedToken:
-            raise unexpected(self.tokens, position, self.expected()) from None
+            raise unexpected(self.tokens, position, self.expected(), self.clause) from None
+        if terminal in FORMS:
+            self.clause = terminal
         return fed
 
     def _cut_sql(self, fed: lark.Token, start: int) -> int:

@@ -13,6 +13,8 @@ from sdql.language.values import Parameters, value_of
 
 MOST_NESTED_STATEMENTS = 20
 
+_GOALS = ("SURVIVAL", "TARGET", "MEAN", "EFFECT")
+
 
 def parse_script(script: str, parameters: Parameters) -> Iterator[syntax.Statement | syntax.Sql]:
     """Parse each statement when its turn comes, so that a script runs up to its first error."""
@@ -22,6 +24,7 @@ def parse_script(script: str, parameters: Parameters) -> Iterator[syntax.Stateme
             continue
         embedded = list(find_embedded(tokens, with_files=False))
         _check_first_word(tokens)
+        _check_brackets(tokens)
         yield sql_node(tokens, without_lookalikes(tokens, embedded, "{}"), parameters, depth=0)
 
 
@@ -32,6 +35,16 @@ def _check_first_word(tokens: Tokens) -> None:
         first = tokens[0].span
         if syntax_error(f"SELECT 1 AS x WHERE {first.text}") is None:
             raise Error(f'no statement starts with "{first.text}"', first, f"did you mean {meant}?")
+
+
+def _check_brackets(tokens: Tokens) -> None:
+    """`FROM MINE TARGET y` would get DuckDB's bare syntax error, some words further on."""
+    for before, word, goal in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        is_bare = word.key == "MINE" and before.key in ("FROM", "JOIN") and goal.key in _GOALS
+        if is_bare and syntax_error(span_of(tokens).text):
+            raise Error("MINE needs brackets inside SQL", word.span, "write FROM (MINE …)")
+        if is_bare:
+            return
 
 
 def without_lookalikes(tokens: Tokens, embedded: list[Embedded], frame: str) -> list[Embedded]:

@@ -16,7 +16,8 @@ from sdql.workspace import duckdb_errors
 
 Parameters = Mapping[str, object]
 
-LITERAL_TYPES = ("DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIME", "INTERVAL", "FLOAT", "DOUBLE")
+NUMBER_TYPES = ("FLOAT", "DOUBLE", "UHUGEINT")
+LITERAL_TYPES = ("DATE", "TIMESTAMP", "TIMESTAMPTZ", "TIME", "INTERVAL", *NUMBER_TYPES)
 
 _PLAIN_STRING = re.compile(r"'((?:[^']|'')*+)'")
 _QUOTED_NAME = re.compile(r'"((?:[^"]|"")++)"')

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from itertools import pairwise
-from typing import Any
 
-import numpy as np
-
-from sdql.description import Typed, Value, identifier, literals
+from sdql.description import Typed, Value, identifier, literal, literals
+from sdql.dialect import holds
 from sdql.errors import Error
 from sdql.index.attribute import MOST_CELLS
 from sdql.index.binning import CutRule
 from sdql.language import syntax
+from sdql.language.values import NUMBER_TYPES
 from sdql.planning.table import Table
+from sdql.planning.types import Family
+from sdql.planning.words import conversion
 
 # Two cells stay free, for NULL and for NaN.
 MOST_BINS = MOST_CELLS - 2
@@ -61,32 +61,24 @@ def whole_number(given: syntax.Literal, what: str, least: int, most: int) -> int
     return given.value
 
 
-def _position(edge: syntax.Literal, of_numbers: bool) -> Any:
-    """Something by which to check the edges' order."""
+def _edge_sql(edge: syntax.Literal, of_numbers: bool) -> str:
     value = edge.value
-    if of_numbers:
-        if isinstance(value, Typed) and value.type in ("FLOAT", "DOUBLE"):
-            value = value.text
-        elif isinstance(value, bool) or not isinstance(value, int | Decimal | float):
-            raise Error("an edge of this column must be a number", edge.span)
-    try:
-        text = value.text if isinstance(value, Typed) else str(value)
-        if of_numbers:
-            return Decimal(text).fma(1, Decimal(text) * 0)  # Refuses what is not finite.
-        if isinstance(value, str | Typed):
-            return np.datetime64(text.removesuffix("+00"), "us")
-    except (ValueError, ArithmeticError):
-        pass
-    example = "12.5" if of_numbers else "DATE '2020-01-31'"
-    raise Error("this is no edge for that column", edge.span, f"write it as {example}")
+    is_number = not isinstance(value, bool | str | Typed) or (
+        isinstance(value, Typed) and value.type in NUMBER_TYPES
+    )
+    sql = literal(value) if of_numbers else f"{literal(value)}::TIMESTAMP"
+    if is_number == of_numbers and holds(f"NOT isnan({sql})" if of_numbers else f"{sql} = {sql}"):
+        return sql
+    kind, example = ("number", "12.5") if of_numbers else ("date", "DATE '2020-01-31'")
+    raise Error(f"an edge of this column must be a {kind}", edge.span, f"write it as {example}")
 
 
 def _edges(clause: syntax.BinAt, of_numbers: bool) -> At:
     if len(clause.edges) >= MOST_BINS:
-        raise Error(f"a column may have at most {MOST_BINS} bins", clause.span)
-    for lower, upper in pairwise([clause.edges[0], *clause.edges]):
-        low, high = _position(lower, of_numbers), _position(upper, of_numbers)
-        if lower is not upper and not low < high:
+        raise Error(f"a column may have at most {MOST_BINS} bins", clause.span, "give fewer edges")
+    written = [_edge_sql(edge, of_numbers) for edge in clause.edges]
+    for (low, high), upper in zip(pairwise(written), clause.edges[1:], strict=True):
+        if not holds(f"{low} < {high}"):
             raise Error("edges must rise from left to right", upper.span, "sort them")
     return At(tuple(edge.value for edge in clause.edges))
 
@@ -103,7 +95,7 @@ def plan_bins(clauses: Sequence[syntax.Bin], table: Table, rule: CutRule, count:
             raise Error(
                 f'"{column}" is {table.types[column]}, and only numbers and dates can be binned',
                 clause.column.span,
-                "cast it in FROM (SELECT …)",
+                conversion(column) if table.family(column) is Family.TEXT else "take it out of BIN",
             )
         elif isinstance(clause, syntax.BinInto):
             cuttings[column] = Into(whole_number(clause.count, "INTO", 2, MOST_BINS))

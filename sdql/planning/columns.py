@@ -16,12 +16,15 @@ from sdql.planning.goals.plan import simple_column
 from sdql.planning.profile import Profile, profile_columns
 from sdql.planning.study import Study
 from sdql.planning.types import Family
+from sdql.planning.words import note_stray_words
 from sdql.workspace import Workspace
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|index|idx|row|rownames?|rowid|unnamed)(\d*$|[\W_])|^(pat|sub?j)id$)"
     r"|[a-z](Id|ID)$"
 )
+_IDENTIFIER = "nearly every value differs, as in an identifier"
+_NUMBERS_AS_TEXT = "numbers stored as text"
 # With fewer rows than this, any column may have a different value in each.
 _FEWEST_TO_JUDGE = 20
 
@@ -48,15 +51,17 @@ def plan_columns(
     simple = [column for column in offered if table.family(column) is not Family.NESTED]
     profiles = profile_columns(workspace, table, study.goal.n_rows, simple, bins)
     unusable = dict.fromkeys(nested, "no type that SDQL can compare") | _unusable(profiles)
-    for column in fixed.keys() & unusable.keys():
+    for column in filter(unusable.__contains__, fixed):
         message = f'"{column}" cannot be fixed: it has {unusable[column]}'
         raise Error(message, fixed[column].span, "take it out of FIX")
 
     judged = [c for c in simple if c not in asked_for and not isinstance(mine.by, syntax.Every)]
     doubtful = _doubtful(workspace, study, {column: profiles[column] for column in judged})
+    worded = note_stray_words(workspace, table, profiles)
+    doubtful |= {column: _NUMBERS_AS_TEXT for column in doubtful if column in worded}
     unusable = {column: reason for column, reason in unusable.items() if column not in doubtful}
-    _note_skipped(workspace, unusable, ": {}")
-    _note_skipped(workspace, doubtful, " as {}; BY * would keep it")
+    _note_skipped(workspace, unusable, "")
+    _note_skipped(workspace, doubtful, "; BY * would keep {}")
     attributes = [profiles[c].attribute for c in simple if c not in unusable and c not in doubtful]
     if not attributes:
         hint = (
@@ -103,11 +108,11 @@ def _reason_to_doubt(profile: Profile, family: Family) -> str | None:
     if family in (Family.TEXT, Family.OTHER):
         if uniqueness > 0.5 and profile.mean_length > 40:
             return "free text"
-        return "an identifier" if uniqueness > 0.9 else None
+        return _IDENTIFIER if uniqueness > 0.9 else None
     if family is not Family.INTEGER or uniqueness <= 0.9:
         return None
     if _IDENTIFIER_NAME.search(profile.attribute.name):
-        return "an identifier"
+        return _IDENTIFIER
     spanned = profile.n_integers_spanned
     return (
         "a row number"
@@ -121,4 +126,5 @@ def _note_skipped(workspace: Workspace, reasons: Mapping[str, str], ending: str)
     for column, reason in reasons.items():
         by_reason[reason].append(identifier(column))
     for reason, columns in by_reason.items():
-        workspace.note(f"skipped {listing(columns, most=6)}{ending.format(reason)}")
+        them = "them" if columns[1:] else "it"
+        workspace.note(f"skipped {listing(columns, most=6)}: {reason}{ending.format(them)}")

@@ -15,6 +15,7 @@ from sdql.language.values import as_value
 from sdql.methods.options import UNLIMITED
 from sdql.methods.search import Bounds
 from sdql.planning.context import Context
+from sdql.planning.table import explaining_columns
 
 SQL_TYPES: Mapping[type, str] = {int: "BIGINT", float: "DOUBLE", str: "VARCHAR", bool: "BOOLEAN"}
 
@@ -64,13 +65,16 @@ def plan_having(context: Context, having: syntax.Sql, columns: Mapping[str, type
     sql = context.resolve(having)
     usable = {name: kind for name, kind in columns.items() if name not in _NOT_FOR_HAVING}
     empty = ", ".join(f"NULL::{SQL_TYPES[kind]} AS {quote(name)}" for name, kind in usable.items())
-    with pointing_at(having.span):
+    with (
+        pointing_at(having.span),
+        explaining_columns(lambda name: (f'HAVING has no column "{name}"', _hint(name, usable))),
+    ):
         try:
             context.workspace.relation(f"FROM (SELECT {empty}) WHERE ({sql})")
         except Error as error:
-            if "Referenced column" in error.message:
-                name = error.message.split('"')[1]
-                error.message, error.hint = f'HAVING has no column "{name}"', _hint(name, usable)
+            if error.message.startswith("WHERE clause cannot"):
+                error.message = "HAVING looks at one subgroup at a time"
+                error.hint = "a subgroup's number of rows is its size: HAVING size >= 30"
             raise
     parts = [_comparisons(tree, context) for tree in _conjuncts(expression_tree(sql))]
     return Having(sql, tuple(each for part in parts for each in part), all(parts))

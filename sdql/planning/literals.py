@@ -13,12 +13,20 @@ from sdql.planning.types import Family, family_of
 # DuckDB casts a plain decimal to the column's type by dividing its digits by a power of ten.
 # That is exact while both of them are.
 _EXACT_DIGITS = {"FLOAT": 7, "DOUBLE": 15}
-_WIDE = Context(prec=400)
+_WIDE = Context(prec=700)  # Spans every DOUBLE.
+
+# Stands for the date 'infinity' among dates counted in microseconds.
+ENDLESS = 2**63 - 1
 
 
 def _number(digits: Decimal, type_name: str) -> Value:
     if not digits.is_finite():
-        return Typed("DOUBLE", str(float(digits)))
+        # One DOUBLE in a list would make DuckDB compare all the list's FLOATs as DOUBLEs.
+        return Typed("FLOAT" if type_name == "FLOAT" else "DOUBLE", str(float(digits)))
+    if type_name == "UHUGEINT" and digits >= 2**63:  # A bare number would compare as a DOUBLE.
+        return Typed(type_name, f"{digits:f}")
+    if type_name == "DECIMAL(38,38)":  # The leading 0 is a 39th digit, which makes a DOUBLE.
+        return f"{digits:f}"
     if type_name in _EXACT_DIGITS:
         plain = f"{abs(digits.normalize(_WIDE)):f}".removeprefix("0.").replace(".", "")
         if len(plain) > _EXACT_DIGITS[type_name]:
@@ -64,6 +72,8 @@ def edge_literal(below: Any, above: Any, type_name: str) -> Value:
     (20, Decimal('0.28'))
     """
     if not family_of(type_name).is_number:
+        if above == ENDLESS:
+            return Typed("DATE", "infinity")
         for unit, step in (("D", 86_400_000_000), ("s", 1_000_000)):
             if (moment := int(above) // step * step) > below:
                 return _moment(moment, type_name, unit)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.description import Condition, Interval, Typed, Value, quote
+from sdql.description import Condition, Interval, Value, quote
 from sdql.index.attribute import MOST_CELLS, Attribute
 from sdql.planning.bins import AsCategories, At, Bins, Into
-from sdql.planning.literals import edge_literal, parsed_literal, value_literal
+from sdql.planning.literals import ENDLESS, edge_literal, parsed_literal, value_literal
 from sdql.planning.table import Table
 from sdql.planning.types import Family
 from sdql.workspace import Workspace
@@ -67,8 +67,9 @@ def _as_number(table: Table, column: str) -> str:
         return name
     if family is Family.DECIMAL:
         return f"{name}::DOUBLE"
-    # An infinite date has no number, and as the earliest or latest it needs no edge of its own.
-    return f"CASE WHEN isfinite({name}) THEN epoch_us({name}) END"
+    return f"""CASE WHEN isfinite({name}) THEN epoch_us({name})
+                    WHEN {name} = 'infinity' THEN {ENDLESS}
+                    WHEN {name} = '-infinity' THEN -{ENDLESS} END"""
 
 
 def _numbers(
@@ -104,14 +105,14 @@ def _profile_numbers(
         cells = [Condition(column, (value_literal(v, type_name),)) for v in values[is_new]]
     else:
         # NaN passes every lower bound in DuckDB, so an upper bound has to keep it out.
-        top = float("inf") if has_nan else None
+        top = value_literal(np.inf, type_name) if has_nan else None
         edges = [None, *_edges(values, type_name, cutting, bins)]
         intervals = [Interval(low, high) for low, high in pairwise(edges)]
         intervals.append(Interval(edges[-1], top, includes_high=has_nan))
         cells = [Condition(column, intervals=(interval,)) for interval in intervals]
 
     before = [Condition(column, missing=True)] * has_null
-    after = [Condition(column, (Typed("DOUBLE", "nan"),))] * has_nan
+    after = [Condition(column, (value_literal(np.nan, type_name),))] * has_nan
     attribute = Attribute(column, (*before, *cells, *after), range(has_null, has_null + len(cells)))
     is_whole = family is Family.INTEGER and n_present
     spanned = int(values[-1]) - int(values[0]) + 1 if is_whole else None
@@ -133,25 +134,48 @@ def _edges(values: NDArray[Any], type_name: str, cutting: object, bins: Bins) ->
 class _Counts:
     """A column's commonest values as text, commonest first, and totals over all of its values."""
 
+    is_collated: bool
     commonest: list[tuple[int, str | None]]
     n_present: int
     n_distinct: int
     n_characters: int
 
 
+def _collated(workspace: Workspace, table: Table, columns: Sequence[str]) -> set[str]:
+    """No type tells of a collation, but a CASE takes it on, and then calls other texts equal."""
+    texts = [column for column in columns if table.family(column) is Family.TEXT]
+    probes = ", ".join(
+        f"CASE WHEN false THEN {quote(column)}::VARCHAR ELSE 'é' END IN ('É', 'e', 'e\u0301')"
+        for column in texts
+    )
+    [(found,)] = workspace.rows(f"SELECT [{probes}] FROM {table.sql} LIMIT 1")
+    return set(compress(texts, found))
+
+
+def _as_text(table: Table, column: str, is_collated: bool) -> str:
+    """Equal values get one spelling: 'a' and 'A' under NOCASE, or 1 day and 24 hours."""
+    name = quote(column)
+    # Without COLLATE, one column's collation would spread to the others in a list.
+    text = f'{name}::VARCHAR COLLATE "binary"'
+    if is_collated or table.types[column] == "INTERVAL":
+        return f"min({text}) OVER (PARTITION BY {name}{'::VARCHAR' * is_collated})"
+    return text
+
+
 def _value_counts(workspace: Workspace, table: Table, columns: Sequence[str]) -> list[_Counts]:
     workspace.report("looking at the columns")
-    # Without COLLATE, one column's collation would spread to the others in the list.
-    texts = ", ".join(f'{quote(column)}::VARCHAR COLLATE "binary"' for column in columns)
+    collated = _collated(workspace, table, columns)
+    texts = ", ".join(f"{_as_text(table, c, c in collated)} AS {quote(c)}" for c in columns)
     query = f"""
         SELECT max((n, value), {MOST_VALUES + 2}), sum(n * (value IS NOT NULL)::INTEGER),
                count(value), coalesce(sum(n * length(value)), 0)
         FROM (SELECT position, value, count(*) AS n
-              FROM (SELECT unnest(range({len(columns)})) AS position, unnest([{texts}]) AS value
-                    FROM {table.sql})
+              FROM (SELECT unnest(range({len(columns)})) AS position, unnest([*COLUMNS(*)]) AS value
+                    FROM (SELECT {texts} FROM {table.sql}))
               GROUP BY position, value)
         GROUP BY position ORDER BY position"""
-    return [_Counts(*row) for row in workspace.rows(query)]
+    rows = zip(workspace.rows(query), columns, strict=True)
+    return [_Counts(column in collated, *row) for row, column in rows]
 
 
 def _profile_values(
@@ -173,7 +197,7 @@ def _profile_values(
         tuple(cells),
         range(has_null, len(cells) if keep_order and is_sorted and not too_rare else 0),
         has_rest=too_rare > 0,
-        is_text=family is Family.TEXT,
+        is_text=family is Family.TEXT and not counts.is_collated,
     )
     mean_length = counts.n_characters / max(counts.n_present, 1)
     return Profile(attribute, counts.n_present, counts.n_distinct, mean_length)

@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sdql.description import identifier
-from sdql.errors import Error, Span, listing, pointing_at, suggestion
+from sdql.description import identifier, literal
+from sdql.errors import Error, Span, listing, nearest, pointing_at, suggestion
+from sdql.goals.kinds import SHARED_COLUMNS
 from sdql.language import syntax
-from sdql.language.tokens import Kind, tokenize
+from sdql.language.tokens import Kind, Tokens, outside_brackets, tokenize
 from sdql.planning.context import Context
 from sdql.planning.types import Family, family_of
+from sdql.sources.files import is_data_file
 from sdql.workspace import SCRATCH_PREFIX, Workspace
 
 MOST_COLUMNS = 50_000
 
+_CHANGEABLE = frozenset(
+    {"RANDOM", "UUID", "UUIDV4", "UUIDV7", "GEN_RANDOM_UUID", "NEXTVAL", "SAMPLE", "TABLESAMPLE"}
+    | {"NOW", "CURRENT_TIMESTAMP", "LIMIT"}
+)
+_UNKNOWN_COLUMN = re.compile(r'Referenced column "(.*)" (was )?not found')
 _TABLE_NAMES = """
     SELECT name FROM (
         SELECT table_name AS name, database_name, schema_name FROM duckdb_tables()
@@ -77,14 +87,58 @@ def _only_table(workspace: Workspace, statement: Span) -> str:
     raise Error("there are several tables, and no FROM to say which", statement, hint)
 
 
+def _is_name(tokens: Tokens) -> bool:
+    return all(token.kind is not Kind.SYMBOL or token.key == "." for token in tokens)
+
+
 def _is_cheap_to_scan(source: syntax.Sql) -> bool:
     """A table's name, Parquet, or a table that SDQL made. Anything else is run once and stored."""
     if len(source.parts) == 1 and not isinstance(source.parts[0], str):
         return True
     tokens = tokenize(source.span.text)
-    is_name = all(token.kind is not Kind.SYMBOL or token.key == "." for token in tokens)
-    words = {token.key for token in tokens}
-    return tokens[0].key == "READ_PARQUET" or (is_name and not words & {"JOIN", "TABLESAMPLE"})
+    outer = [tokens[position] for position in outside_brackets(tokens)]
+    if tokens[0].key == "READ_PARQUET":
+        del outer[1:2]
+    return _is_name(outer) and all(token.key != "JOIN" for token in outer)
+
+
+def _may_change(workspace: Workspace, sql: str) -> bool:
+    """Whether a second scan could give other rows, by the words in the SQL and in its views."""
+    views = workspace.rows("SELECT upper(view_name), sql FROM duckdb_views() WHERE NOT internal")
+    words, texts = set[str](), [sql]
+    while texts:
+        new = {token.key.strip('"').upper() for text in texts for token in tokenize(text)} - words
+        words |= new
+        texts = [text for name, text in views if name in new and text]
+    return not words.isdisjoint(_CHANGEABLE)
+
+
+def _check_file_is_quoted(source: syntax.Sql) -> None:
+    """DuckDB would take `FROM trial.csv` for a file, and read it without SDQL's care."""
+    path = source.span.text.strip('"')
+    if is_data_file(path) and os.path.isfile(path):  # noqa: PTH113 (Path's raises on a long name.)
+        raise Error("a file's name goes in single quotes", source.span, f"FROM {literal(path)}")
+
+
+@contextmanager
+def explaining_columns(explain: Callable[[str], tuple[str, str]]) -> Iterator[None]:
+    """Give DuckDB's error for an unknown column the message and hint that suit its name."""
+    try:
+        yield
+    except Error as error:
+        if unknown := _UNKNOWN_COLUMN.match(error.message):
+            error.message, error.hint = explain(unknown[1])
+        raise
+
+
+def _unknown(name: str, columns: Iterable[str]) -> tuple[str, str]:
+    if meant := nearest(name, columns):
+        hint = f'did you mean "{meant}"?'
+    else:
+        hint = f"text goes in straight single quotes: {literal(name.strip('‘’“”'))}"
+    if name.lower() in SHARED_COLUMNS:
+        hint = f"WHERE chooses rows; to choose subgroups, write HAVING {name} …"
+    return f'the table has no column "{name}"', hint
 
 
 def plan_table(
@@ -94,6 +148,7 @@ def plan_table(
     if source is None:
         sql = text = _only_table(workspace, statement)
     else:
+        _check_file_is_quoted(source)
         sql, text = context.resolve(source), context.as_typed(source.span)
     with pointing_at(source.span if source else statement):
         types = workspace.schema(sql)
@@ -106,9 +161,9 @@ def plan_table(
     if where:
         sql += f" WHERE ({context.resolve(where)})"
         text += f" WHERE {context.as_typed(where.span)}"
-        with pointing_at(where.span):
+        with pointing_at(where.span), explaining_columns(lambda name: _unknown(name, types)):
             workspace.schema(sql)
-    if source and not _is_cheap_to_scan(source):
+    if (source and not _is_cheap_to_scan(source)) or _may_change(workspace, sql):
         with pointing_at(statement):
             sql = workspace.store(f"FROM {sql}")
         types = workspace.schema(sql)  # A join's repeated names are now distinct.

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+from sdql.addresses import without_secrets
 from sdql.description import literal, literals
 from sdql.errors import Error, listing, nearest
-from sdql.sources.addresses import without_secrets
 from sdql.sources.reading import Reading, Setting, options_from
 from sdql.workspace import Workspace, duckdb_errors
 

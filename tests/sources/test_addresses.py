@@ -1,6 +1,6 @@
 import pytest
 
-from sdql.sources.addresses import without_secrets
+from sdql.addresses import without_secrets
 
 
 @pytest.mark.parametrize(

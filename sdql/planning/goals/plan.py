@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import ClassVar
 
 from sdql.description import Condition, Value, literal, quote
-from sdql.errors import Error, counted, listing, pointing_at
+from sdql.errors import Error, counted, listing, pointing_at, shortened
 from sdql.goals.goal import Goal
 from sdql.goals.kinds import Kind
 from sdql.index.index import Index
@@ -17,7 +17,10 @@ from sdql.language import syntax
 from sdql.planning.literals import parsed_literal
 from sdql.planning.table import Table
 from sdql.planning.types import Family
+from sdql.planning.words import conversion, stray_words
 from sdql.workspace import Workspace
+
+_MOST_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -90,11 +93,9 @@ def number_column(workspace: Workspace, table: Table, name: syntax.Name, role: s
     if family in (Family.DATE, Family.TIMESTAMP) or table.types[column] == "INTERVAL":
         hint = "work out a duration: FROM (SELECT *, date_diff('day', start, stop) AS days FROM …)"
     elif family is Family.TEXT:
-        words = f"TRY_CAST({quote(column)}::VARCHAR AS DOUBLE) IS NULL"
-        [(word,)] = workspace.rows(f"SELECT min({quote(column)}) FROM {table.sql} WHERE {words}")
-        if word is not None:
-            message += f": it holds {literal(word[:40])}"
-            hint = f"if that means unknown, read the file with (missing = {literal(word[:40])})"
+        if word := stray_words(workspace, table, [column]).get(column):
+            message = f'"{column}" holds {word} among its numbers, and {role} must be a number'
+        hint = conversion(column)
     raise Error(message, name.span, hint)
 
 
@@ -119,11 +120,15 @@ def matches(workspace: Workspace, table: Table, choice: syntax.Choice, condition
 
 def commonest_values(workspace: Workspace, table: Table, column: str) -> list[tuple[Value, int]]:
     name = quote(column)
-    query = f"""SELECT {name}::VARCHAR, count(*) FROM {table.sql} WHERE {is_known(table, column)}
+    query = f"""SELECT min({name}::VARCHAR COLLATE "binary"), count(*)
+                FROM {table.sql} WHERE {is_known(table, column)}
                 GROUP BY {name} ORDER BY count(*) DESC, {name} LIMIT 100"""
     return [(parsed_literal(text, table.types[column]), n) for text, n in workspace.rows(query)]
 
 
 def values_text(values: Sequence[tuple[Value, int]]) -> str:
-    """In the order of their text, so as to favour none."""
-    return listing(sorted(f"{literal(value)[:40]} ({counted(n, 'row')})" for value, n in values))
+    """The commonest few, in the order of their text so as to favour none."""
+    shown = sorted(
+        f"{shortened(literal(value))} ({counted(n, 'row')})" for value, n in values[:_MOST_SHOWN]
+    )
+    return listing(shown + ["other values"] * (len(values) > _MOST_SHOWN))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sdql.description import Condition, identifier, literals, quote
-from sdql.errors import Error, counted, listing
+from sdql.errors import Error, counted, listing, shortened
 from sdql.goals import kinds
 from sdql.goals.survival import Survival
 from sdql.index.index import Index
@@ -43,6 +43,7 @@ _EVENT_NAMES = frozenset(
 _YES = ("1", "1.0", "true", "t", "yes", "y")
 _NO = ("0", "0.0", "-0.0", "false", "f", "no", "n")
 _MOST_CODES = 1000
+_MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -77,22 +78,23 @@ def plan_survival(workspace: Workspace, table: Table, goal: syntax.Survival) -> 
     time = number_column(workspace, table, time_name, "a survival time")
     event = simple_column(table, choice.column)
     if time == event:
-        raise Error("the time and the event are the same column", goal.span)
+        raise Error("the time and the event are the same column", goal.span, "name two columns")
 
     named = choice.condition and for_column(choice.condition, table, event)
     is_event = matches(workspace, table, choice, named) if named else _is_yes(table, event)
     timed, known = is_known(table, time), is_known(table, event)
     query = f"""
-        SELECT CASE WHEN {known} THEN {quote(event)}::VARCHAR END, {is_event}, count(*),
+        SELECT min(CASE WHEN {known} THEN {quote(event)}::VARCHAR COLLATE "binary" END),
+               {is_event}, count(*),
                count(CASE WHEN {timed} THEN 1 END),
                min(CASE WHEN {timed} THEN {quote(time)}::DOUBLE END),
                max(CASE WHEN {timed} THEN {quote(time)}::DOUBLE END)
-        FROM {table.sql} GROUP BY 1, 2 LIMIT {_MOST_CODES + 1}"""
+        FROM {table.sql} GROUP BY {quote(event)}, 2 LIMIT {_MOST_CODES + 1}"""
     codes = [_Code(*row) for row in workspace.rows(query)]
     kept = [code for code in codes if code.text is not None and code.n_timed]
-    if len(codes) > _MOST_CODES:
-        hint = "the event is the second column, and says whether the time ended in one"
-        raise Error(f'"{event}" has over {_MOST_CODES:,} values', choice.span, hint)
+    if len(codes) > (most := _MOST_CODES if named else _MOST_LISTED):
+        hint = "the time comes first, then the column that says whether it ended in an event"
+        raise Error(f'"{event}" has over {most:,} values, too many for an event', choice.span, hint)
     if not kept:
         raise no_rows(goal, len(codes), [time, event])
     _check_times(kept, time, time_name)
@@ -178,7 +180,8 @@ def _check_events(
         raise Error(f"{fault}: {event} holds {holds}", choice.span, hint)
     if named and len(censored) > 1:
         workspace.note(
-            f"{event} values {listing(censored)} all count as censored: results are cause-specific"
+            f"{event} values {listing(map(shortened, censored))} count as censored, "
+            "so results are cause-specific"
         )
     if named and len(named.values) > len(codes) - len(censored):
         workspace.note(f"not every value in {named.sql()} occurs: check the spelling")

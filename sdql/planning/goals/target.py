@@ -29,6 +29,7 @@ from sdql.planning.goals.plan import (
 )
 from sdql.planning.profile import MOST_VALUES, Profile, profile_columns
 from sdql.planning.table import Table
+from sdql.planning.words import note_stray_words
 from sdql.workspace import Workspace
 
 MOST_CLASSES = 1000
@@ -111,6 +112,7 @@ def plan_target(workspace: Workspace, table: Table, goal: syntax.Target, bins: B
 
     open_columns = [column for column in choices if column not in named]
     profiles = _classes(workspace, studied, n_rows, open_columns, bins)
+    note_stray_words(workspace, studied, profiles)
     for column, profile in profiles.items():
         if profile.attribute.has_rest:
             raise Error(

@@ -1,0 +1,70 @@
+"""Columns that are text only because of a few words among their numbers, such as '<0.1'."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from sdql.description import identifier, literal, quote
+from sdql.errors import shortened
+from sdql.planning.table import Table
+from sdql.planning.types import Family
+from sdql.workspace import Workspace
+
+if TYPE_CHECKING:
+    from sdql.planning.profile import Profile
+
+_SHARE_OF_NUMBERS = 0.8
+_FEW_VALUES = 10
+_MOST_NOTES = 5
+_STARTS_AS_NUMBER = re.compile(r"\s*[-+]?\.?\d")
+
+
+def stray_words(workspace: Workspace, table: Table, columns: Sequence[str]) -> dict[str, str]:
+    """For each of these text columns that is mostly numbers, one of its words, fit to show."""
+    if not columns:
+        return {}
+
+    def word(text: str) -> str:
+        number = f"TRY_CAST({text} AS DOUBLE)"
+        return f"""CASE WHEN count({number}) >= {_SHARE_OF_NUMBERS} * count({text})
+                   THEN min(CASE WHEN {number} IS NULL THEN {text} COLLATE "binary" END) END"""
+
+    selected = ", ".join(word(f"{quote(column)}::VARCHAR") for column in columns)
+    [words] = workspace.rows(f"SELECT {selected} FROM {table.sql}")
+    pairs = zip(columns, words, strict=True)
+    return {column: literal(shortened(word)) for column, word in pairs if word is not None}
+
+
+def note_stray_words(
+    workspace: Workspace, table: Table, profiles: Mapping[str, Profile]
+) -> dict[str, str]:
+    """Tell of the columns that a user would expect to be binned, and that are not."""
+    suspects = [
+        column
+        for column, profile in profiles.items()
+        if table.family(column) is Family.TEXT and _may_be_numbers(profile)
+    ]
+    words = stray_words(workspace, table, suspects)
+    for column, word in list(words.items())[:_MOST_NOTES]:
+        workspace.note(
+            f"{identifier(column)} holds {word} among its numbers, so it is text and is not "
+            f"binned; {conversion(column)}"
+        )
+    return words
+
+
+def _may_be_numbers(profile: Profile) -> bool:
+    """Spares a scan of the columns that have few values, or whose common values are words."""
+    common = [str(value) for cell in profile.attribute.cells for value in cell.values]
+    n_words = sum(not _STARTS_AS_NUMBER.match(value) for value in common)
+    return profile.n_distinct > _FEW_VALUES and n_words <= max(len(common) / 2, _FEW_VALUES)
+
+
+def conversion(column: str) -> str:
+    name = identifier(column)
+    return (
+        "to read its numbers, with any word as missing, write "
+        f"FROM (SELECT * REPLACE (TRY_CAST({name} AS DOUBLE) AS {name}) FROM …)"
+    )
