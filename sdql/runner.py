@@ -20,6 +20,7 @@ from sdql.workspace import Workspace, duckdb_errors
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from sdql.analysis.provenance import Provenance
     from sdql.goals.library import Library
     from sdql.planning.context import Context
 
@@ -35,6 +36,12 @@ class Session:
         from sdql.goals.library import standard_library
 
         return standard_library().copy()
+
+    @cached_property
+    def provenance(self) -> Provenance:
+        from sdql.analysis.provenance import Provenance
+
+        return Provenance()
 
 
 @dataclass(frozen=True)
@@ -88,7 +95,16 @@ class Runner:
             case syntax.Mine():
                 from sdql.analysis.mining import mine
 
-                return mine(self._context, statement)
+                found = mine(self._context, statement)
+                for origin in found["origin"][:1].to_pylist():
+                    self.session.provenance.remember(self._context, statement, origin)
+                return found
+            case syntax.AboutRules():
+                return self._about_rules(statement)
+            case syntax.Apply():
+                from sdql.analysis.apply import apply
+
+                return apply(self._context, statement)
             case syntax.Explain():
                 from sdql.analysis.explain import explain
 
@@ -100,6 +116,23 @@ class Runner:
 
                 create_method(self.session.library, statement)
         return None
+
+    def _about_rules(self, statement: syntax.AboutRules) -> Answer:
+        from sdql.analysis import assess, compare, curves, evaluate
+        from sdql.analysis.rules import resolve_rules
+
+        rules = resolve_rules(self._context, self.session.provenance, statement)
+        match statement:
+            case syntax.Evaluate():
+                return evaluate.evaluate(self.workspace, rules)
+            case syntax.Assess():
+                return assess.assess(self.workspace, rules)
+            case syntax.Compare():
+                has_two_sets = statement.other_rules is not None
+                return compare.compare(self.workspace, rules, has_two_sets=has_two_sets)
+            case syntax.Curves():
+                return curves.curves(self.workspace, rules)
+        raise Error(f"{type(statement).__name__.upper()} is not available in this version")
 
     def _call(self, call: syntax.TableFunction) -> Answer:
         n_arguments = 1 if call.name == "sdql_example" else 0

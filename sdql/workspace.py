@@ -78,6 +78,15 @@ class Workspace:
         if self.stopped.is_set():
             raise KeyboardInterrupt
 
+    @contextmanager
+    def with_parameters(self, parameters: Mapping[str, object]) -> Iterator[None]:
+        """For running a part of an earlier statement."""
+        own, self.parameters = self.parameters, parameters
+        try:
+            yield
+        finally:
+            self.parameters = own
+
     def relation(self, sql: str) -> duckdb.DuckDBPyRelation:
         """Bind a query without running it. Anything other than a query runs at once."""
         with duckdb_errors():
