@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pyarrow as pa
 
 from sdql.analysis.leaks import note_leaks
 from sdql.analysis.results import Rows, arrow_table, rows_of
-from sdql.arrays import Flags
+from sdql.arrays import Flags, Ints
 from sdql.errors import counted
+from sdql.goals.multiplicity import SearchSpace
 from sdql.index.build import build_index
 from sdql.index.index import Index
 from sdql.language import syntax
 from sdql.methods.search import Bounds, Finding, Search
 from sdql.planning.context import Context
 from sdql.planning.plan import Plan, plan_mine
+from sdql.planning.recut import profile_at_ranks
 from sdql.workspace import Workspace
 
 
@@ -50,37 +53,63 @@ def result_table(
 
 
 def search_index(workspace: Workspace, plan: Plan, index: Index, deadline: float) -> Mined:
+    search = _search(workspace, plan, index, deadline)
+    found = kept = plan.method.run(search)
+    if plan.having and found:
+        kept = list(compress(found, _satisfies_having(workspace, plan, search.space, found)))
+    return Mined(search, kept[: plan.limit], len(found))
+
+
+def _search(workspace: Workspace, plan: Plan, index: Index, deadline: float) -> Search:
     goals = plan.study.goals(index)
+    space = plan.space(len(goals))
+    needs_duckdb = plan.having and not plan.having.is_only_bounds
     search = Search(
         index=index,
         goals=goals,
-        space=plan.space(len(goals)),
+        space=space,
         fixed=plan.fixed,
         bounds=plan.having.bounds(index.n_rows) if plan.having else Bounds(),
-        having=None,
+        having=partial(_satisfies_having, workspace, plan, space) if needs_duckdb else None,
         limit=plan.limit,
         seed=plan.seed,
         deadline=deadline,
         note=workspace.note,
         report=partial(workspace.report, "searching"),
+        recuttable=plan.recuttable,
     )
-    satisfies = partial(_satisfies_having, workspace, plan, search)
-    if plan.having and not plan.having.is_only_bounds:
-        search.having = satisfies
-    found = plan.method.run(search)
-    kept = found
-    if plan.having and found:
-        kept = [finding for finding, passes in zip(found, satisfies(found), strict=True) if passes]
-    return Mined(search, kept[: plan.limit], len(found))
+    # A copy, since a cycle of references would keep the index in memory.
+    return replace(search, recut=partial(_recut, workspace, plan, search))
+
+
+def _recut(
+    workspace: Workspace, plan: Plan, search: Search, kept: Sequence[int], ranks: Mapping[int, Ints]
+) -> tuple[Search, dict[str, int]]:
+    study, old = plan.study, search.index.attributes
+    profiles = {
+        at: profile_at_ranks(workspace, study.table, study.goal.n_rows, old[at].name, ranks[at])
+        for at in ranks
+    }
+    attributes = [profiles[at].attribute if at in profiles else old[at] for at in kept]
+    index = build_index(workspace, study.encoding(attributes))
+    finer = replace(
+        search,
+        index=index,
+        goals=study.goals(index),
+        fixed=frozenset(new for new, at in enumerate(kept) if at in search.fixed),
+        recuttable=frozenset(new for new, at in enumerate(kept) if at in search.recuttable),
+    )
+    n_values = {old[at].name: profile.n_distinct for at, profile in profiles.items()}
+    return replace(finer, recut=partial(_recut, workspace, plan, finer)), n_values
 
 
 def _satisfies_having(
-    workspace: Workspace, plan: Plan, search: Search, findings: Sequence[Finding]
+    workspace: Workspace, plan: Plan, space: SearchSpace, findings: Sequence[Finding]
 ) -> Flags:
     assert plan.having is not None
-    rows = rows_of(findings, search.space)
+    rows = rows_of(findings, space)
     rows["id"] = list(range(len(findings)))
-    table = arrow_table(rows, {name: plan.columns[name] for name in rows})
+    table = arrow_table(rows, {name: kind for name, kind in plan.columns.items() if name in rows})
     [passing] = workspace.arrays(
         f"SELECT id FROM {workspace.register(table)} WHERE ({plan.having.sql})"
     )

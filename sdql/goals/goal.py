@@ -5,15 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sdql.arrays import Floats, Ints
+from sdql.goals.contrast import Contrast, ScoreContrast
 from sdql.goals.kinds import Kind
 from sdql.goals.measure import Measure, Statistics
-from sdql.goals.tails import log_normal_p
+from sdql.goals.tails import ScoreDistribution, log_normal_p
 from sdql.index.index import Index, Subgroups
 from sdql.index.outcomes import Tally
 
@@ -87,7 +89,7 @@ class Goal(ABC):
 
     @abstractmethod
     def columns(self, subgroups: Subgroups) -> Columns:
-        """The result columns of this kind of goal."""
+        """The result columns of this kind of goal, and those that only VALIDATE shows."""
 
     def log_p_values(self, subgroups: Subgroups) -> Floats:
         """The plain two-sided test."""
@@ -96,6 +98,31 @@ class Goal(ABC):
     @abstractmethod
     def log_tails(self, subgroups: Subgroups) -> Floats:
         """A two-sided test that stays valid far out in the tail, and for small subgroups."""
+
+    @property
+    @abstractmethod
+    def contrast(self) -> Contrast: ...
+
+
+class ScoredGoal(Goal):
+    """A goal that gives each row a score, so that a subgroup's `excess` is the sum of its rows'."""
+
+    has_own_spread: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def scores(self) -> Floats:
+        """For each distinct outcome. They add up to 0 within each stratum."""
+
+    @cached_property
+    def score_distribution(self) -> ScoreDistribution:
+        return ScoreDistribution.of(self.scores, self.index.outcomes)
+
+    @cached_property
+    def contrast(self) -> Contrast:
+        return ScoreContrast.of(
+            self.scores, self.index.outcomes, has_own_spread=self.has_own_spread
+        )
 
 
 def turned(statistics: Statistics, **recipes: Callable[[Statistics], Any]) -> Statistics:

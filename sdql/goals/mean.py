@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Floats
 from sdql.goals import kinds
-from sdql.goals.goal import Columns, Goal, LazyStatistics, turned
+from sdql.goals.goal import Columns, LazyStatistics, ScoredGoal, turned
 from sdql.goals.measure import Statistics
-from sdql.goals.tails import ScoreDistribution, log_student_p
+from sdql.goals.tails import log_student_p, student_margin
 from sdql.index.index import Subgroups
 from sdql.index.outcomes import Outcomes, Tally
 
@@ -51,8 +51,9 @@ class Sample:
 
 
 @dataclass(eq=False)
-class Mean(Goal):
+class Mean(ScoredGoal):
     kind = kinds.MEAN
+    has_own_spread = True
 
     column: int = 0  # Which of the outcome's values.
 
@@ -65,12 +66,12 @@ class Mean(Goal):
         return stratum_means(self.index.outcomes, self.values)
 
     @cached_property
-    def _deviations(self) -> Floats:
+    def scores(self) -> Floats:
         return self.values - self._centres[self.index.outcomes.strata]
 
     @cached_property
     def tally(self) -> Tally:
-        deviations = self._deviations
+        deviations = self.scores
         weights = np.column_stack([deviations, deviations**2, np.maximum(deviations, 0) ** 2])
         return Tally(self.index.outcomes.stratum_breaks, weights)
 
@@ -132,10 +133,13 @@ class Mean(Goal):
 
     def columns(self, subgroups: Subgroups) -> Columns:
         statistics = self.statistics(subgroups)
+        margin = student_margin(statistics["std"], statistics["size"])
         return {
             "mean": statistics["mean"],
             "baseline_mean": statistics["baseline_mean"],
             "std": statistics["std"],
+            "mean_low": statistics["mean"] - margin,
+            "mean_high": statistics["mean"] + margin,
             "t_statistic": _t_statistics(statistics),
         }
 
@@ -145,12 +149,8 @@ class Mean(Goal):
         log_p = log_student_p(t_statistics, statistics["degrees"])
         return np.where(np.isinf(t_statistics), -np.inf, log_p)
 
-    @cached_property
-    def _scores(self) -> ScoreDistribution:
-        return ScoreDistribution.of(self._deviations, self.index.outcomes)
-
     def log_tails(self, subgroups: Subgroups) -> Floats:
-        return self._scores.log_p_of(self.index.tally(self.tally, subgroups))
+        return self.score_distribution.log_p_of(self.index.tally(self.tally, subgroups))
 
 
 def _t_statistics(statistics: Statistics) -> Floats:

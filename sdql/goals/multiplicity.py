@@ -10,7 +10,7 @@ import numpy as np
 
 from sdql.arrays import Floats
 from sdql.goals.goal import Goal
-from sdql.index.index import Subgroup
+from sdql.index.index import Index, Subgroup
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,17 @@ class SearchSpace:
         sizes += sum(math.log(max(count, 1)) for count in self.fixed)
         return sizes
 
-    def log_factors(self, lengths: Sequence[int]) -> Floats:
-        """Bonferroni's factor. The k-th shortest length gets 1/(k(k + 1)) of the error rate."""
-        ranks = np.array(lengths) - max(len(self.fixed), 1) + 1
-        sizes = self.log_sizes(max(lengths))[list(lengths)]
-        factors: Floats = sizes + np.log(ranks * (ranks + 1) * self.n_goals)
-        return factors
+    def log_share(self, length: int) -> float:
+        """The k-th shortest length gets 1/(k(k + 1)) of the error rate, split over the classes."""
+        rank = max(length - max(len(self.fixed), 1), 0) + 1
+        return math.log(rank * (rank + 1) * self.n_goals)
+
+    def log_factors(self, index: Index, subgroups: Sequence[Subgroup]) -> Floats:
+        """Bonferroni's factor for each subgroup."""
+        sizes = self.log_sizes(max(map(len, subgroups)))
+        return np.array([sizes[len(each)] + self.log_share(len(each)) for each in subgroups])
 
     def log_p_adjusted(self, goal: Goal, subgroups: Sequence[Subgroup]) -> Floats:
         """Not capped at 1, so that it still ranks subgroups which are far from significant."""
         log_p = np.maximum(goal.log_p_values(subgroups), goal.log_tails(subgroups))
-        return log_p + self.log_factors(list(map(len, subgroups)))
+        return log_p + self.log_factors(goal.index, subgroups)

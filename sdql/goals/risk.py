@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from sdql.arrays import Flags, Floats, Ints
+from sdql.arrays import Codes, Flags, Floats, Ints
 from sdql.index.intrinsics import kernel
-from sdql.index.outcomes import breaks_of
+from sdql.index.kernels import Keys
+from sdql.index.outcomes import breaks_of, sort_outcomes
 
 Z_95 = 1.959963984540054
 
@@ -39,11 +41,19 @@ class Timeline:
     times: Floats
     event_positions: Ints
     stratum_starts: Ints  # For each event, the first position of its stratum.
+    stratum_ends: Ints  # For each outcome, the position after its stratum.
 
     @classmethod
     def of(cls, strata: Ints, times: Floats, is_event: Flags) -> Timeline:
-        positions = np.flatnonzero(is_event)
-        return cls(times[positions], positions, breaks_of(strata)[strata[positions]])
+        positions, breaks = np.flatnonzero(is_event), breaks_of(strata)
+        return cls(times[positions], positions, breaks[strata[positions]], breaks[1:][strata])
+
+    def up_to_each_time(self, terms: Floats) -> Floats:
+        """For each outcome, the sum of the terms at its stratum's event times up to its own."""
+        spread = np.zeros(len(self.stratum_ends) + 1)
+        spread[self.event_positions] = terms
+        running = np.cumsum(spread[::-1])[::-1]
+        return running[:-1] - running[self.stratum_ends]
 
     def life_table(self, counts: Ints) -> LifeTable:
         running = np.zeros((*counts.shape[:-1], counts.shape[-1] + 1), np.int64)
@@ -58,6 +68,22 @@ class Timeline:
         hazards = table.events / np.maximum(table.at_risk, 1)
         halved = np.cumprod(1 - hazards[::-1]) <= 0.5 + 1e-11
         return float(self.times[::-1][halved.argmax()]) if halved.any() else math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Merged:
+    """A timeline that no longer tells some outcomes apart, such as those of different strata."""
+
+    timeline: Timeline
+    positions: Keys  # Each outcome's place on it.
+
+    @classmethod
+    def of(cls, strata: Sequence[Ints], times: Floats, censored: Codes) -> Merged:
+        merged, positions = sort_outcomes(strata, [times, censored])
+        return cls(Timeline.of(merged.strata, merged.values[0], merged.values[1] == 0), positions)
+
+    def life_table(self, counts: Ints) -> LifeTable:
+        return self.timeline.life_table(np.bincount(self.positions, counts).astype(np.int64))
 
 
 @kernel

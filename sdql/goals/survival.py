@@ -11,29 +11,20 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
-from sdql.goals.goal import Columns, Goal, turned, z_scores
+from sdql.goals.goal import Columns, ScoredGoal, turned, z_scores
 from sdql.goals.library import standard_library
 from sdql.goals.mean import Mean
 from sdql.goals.measure import Measure, Statistics
-from sdql.goals.risk import Z_95, LifeTable, Timeline, cox, log_rank
-from sdql.goals.tails import ScoreDistribution
+from sdql.goals.risk import Z_95, LifeTable, Merged, Timeline, cox, log_rank
 from sdql.index.index import Subgroup, Subgroups, as_matrix
-from sdql.index.outcomes import Outcomes, Tally, sort_outcomes
+from sdql.index.outcomes import Tally
 
 # How many counts a batch of life tables may hold.
 _BATCH_COUNTS = 1 << 22
 
 
-def up_to_each_time(outcomes: Outcomes, positions: Ints, terms: Floats) -> Floats:
-    """For each outcome, the sum of the terms at the event times of its stratum up to its own."""
-    spread = np.zeros(len(outcomes) + 1)
-    spread[positions] = terms
-    running = np.cumsum(spread[::-1])[::-1]
-    return running[:-1] - running[outcomes.stratum_breaks[1:]][outcomes.strata]
-
-
 @dataclass(eq=False)
-class Survival(Goal):
+class Survival(ScoredGoal):
     """The outcome's values are (time, censored)."""
 
     kind = kinds.SURVIVAL
@@ -70,8 +61,7 @@ class Survival(Goal):
         at_risk, events = (column.astype(float) for column in self.population)
         w = events * (at_risk - events) / (at_risk**2 * np.maximum(at_risk - 1, 1))
         hazard, linear, square = (
-            up_to_each_time(outcomes, self.timeline.event_positions, terms)
-            for terms in (events / at_risk, w * at_risk, w)
+            self.timeline.up_to_each_time(terms) for terms in (events / at_risk, w * at_risk, w)
         )
         weights = np.column_stack([self.is_event - hazard, linear, square, 2 * square])
         return Tally(outcomes.stratum_breaks, weights)
@@ -153,17 +143,14 @@ class Survival(Goal):
         return _chi_squared(*self._against(self.life_tables([subgroup]).row(0), others))
 
     @cached_property
-    def _pooled(self) -> tuple[Timeline, NDArray[np.int32]]:
-        """The timeline with the strata pooled, and each outcome's position on it."""
-        pooled, positions = sort_outcomes([], self.index.outcomes.values)
-        return Timeline.of(pooled.strata, pooled.values[0], pooled.values[1] == 0), positions
+    def _pooled(self) -> Merged:
+        return Merged.of([], *self.index.outcomes.values)
 
     def _median(self, counts: Ints) -> float:
-        timeline = self.timeline
+        """Of all the rows, whatever their strata."""
         if self.is_stratified:
-            timeline, positions = self._pooled
-            counts = np.bincount(positions, counts).astype(np.int64)
-        return timeline.median(timeline.life_table(counts))
+            return self._pooled.timeline.median(self._pooled.life_table(counts))
+        return self.timeline.median(self.timeline.life_table(counts))
 
     def columns(self, subgroups: Subgroups) -> Columns:
         statistics = self.statistics(subgroups)
@@ -188,12 +175,13 @@ class Survival(Goal):
         }
 
     @cached_property
-    def _scores(self) -> ScoreDistribution:
+    def scores(self) -> Floats:
+        """The event less the cumulative hazard."""
         assert self.tally.weights is not None
-        return ScoreDistribution.of(self.tally.weights[:, 0].copy(), self.index.outcomes)
+        return self.tally.weights[:, 0].copy()
 
     def log_tails(self, subgroups: Subgroups) -> Floats:
-        return self._scores.log_p_of(self.index.tally(self.tally, subgroups))
+        return self.score_distribution.log_p_of(self.index.tally(self.tally, subgroups))
 
 
 def _of_times(name: str, statistics: Statistics) -> Any:

@@ -38,6 +38,15 @@ def log_student_p(t_statistics: Floats, degrees: Floats) -> Floats:
     return np.where(np.isnan(log_p), 0.0, np.where(np.isneginf(log_p), bound, log_p))
 
 
+def student_margin(deviations: Floats, sizes: Floats) -> Floats:
+    """Half the width of a mean's 95% interval."""
+    from scipy.special import stdtrit
+
+    with np.errstate(all="ignore"):
+        margins: Floats = stdtrit(sizes - 1, 0.975) * deviations / np.sqrt(sizes)
+    return margins
+
+
 def _log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
-from sdql.goals.goal import Columns, Goal, LazyStatistics, turned
+from sdql.goals.goal import Columns, LazyStatistics, ScoredGoal, turned
 from sdql.goals.library import standard_library
 from sdql.goals.measure import Statistics
-from sdql.goals.tails import ScoreDistribution, log_hypergeometric_p
+from sdql.goals.risk import Z_95
+from sdql.goals.tails import log_hypergeometric_p
 from sdql.index.index import Subgroups
 from sdql.index.outcomes import Tally
 
@@ -29,8 +30,18 @@ def odds_ratio_range(concordant: float, discordant: float) -> int:
     return 1 + sum(100 * concordant > step * discordant for step in _ODDS_RATIO_STEPS)
 
 
+def _wilson_interval(positives: Floats, sizes: Floats) -> Columns:
+    with np.errstate(all="ignore"):
+        margin = Z_95 * np.sqrt(positives * (sizes - positives) / sizes + Z_95**2 / 4)
+    centre, scale = positives + Z_95**2 / 2, sizes + Z_95**2
+    return {
+        "confidence_low": (centre - margin) / scale,
+        "confidence_high": (centre + margin) / scale,
+    }
+
+
 @dataclass(eq=False)
-class Target(Goal):
+class Target(ScoredGoal):
     kind = kinds.TARGET
 
     label: str
@@ -103,17 +114,16 @@ class Target(Goal):
         return {
             "target": [self.label] * len(counts),
             "positives": positives.sum(-1),
+            **_wilson_interval(statistics["positives"], statistics["size"]),
             "odds_ratio": odds_ratios,
             "or_range": list(map(odds_ratio_range, concordant.tolist(), discordant.tolist())),
             **{name: measures[name].formula(statistics) for name in _MEASURES_AS_COLUMNS},
         }
 
     @cached_property
-    def _scores(self) -> ScoreDistribution:
+    def scores(self) -> Floats:
         totals, total_positives = self._totals
-        outcomes = self.index.outcomes
-        shares = (total_positives / totals)[outcomes.strata]
-        return ScoreDistribution.of(self.in_class - shares, outcomes)
+        return self.in_class - (total_positives / totals)[self.index.outcomes.strata]
 
     def log_tails(self, subgroups: Subgroups) -> Floats:
         counts = self.index.tally(self.tally, subgroups)
@@ -121,7 +131,7 @@ class Target(Goal):
         if self.is_stratified:
             excess = self.statistics_of(counts)["excess"]
             corrected = np.sign(excess) * np.maximum(np.abs(excess) - 0.5, 0)  # Counts are whole.
-            return np.array(list(map(self._scores.log_p, corrected, sizes)))
+            return np.array(list(map(self.score_distribution.log_p, corrected, sizes)))
         totals = (self.total_positives, self.index.n_rows)
         pairs = zip(positives[:, 0].tolist(), sizes[:, 0].tolist(), strict=True)
         return np.array([log_hypergeometric_p(*pair, *totals) for pair in pairs])

@@ -22,6 +22,8 @@ Subgroups = Sequence[Subgroup] | Ints
 
 EVERY_ROW = 0
 
+_UNION_BITS = 1 << 32
+
 
 class Cells(NamedTuple):
     """What a selector stands for: some cells of one attribute."""
@@ -61,15 +63,18 @@ class Index:
         self._shard = shard
         self._unions: dict[Cells, int] = {}
         self._cells_of_unions: dict[int, Cells] = {}
-        self._n_selectors = self.n_cells
-        self._free_selectors: list[int] = []
+        # Where the shard holds each selector's bitmap, or -1 for a union that has none just now.
+        self._slots = np.arange(2 * self.n_cells)
+        self._n_selectors = self._n_slots = self.n_cells
+        self._free_slots: list[int] = []
+        self._stored_unions: list[int] = []
         self._whole = Tally(np.array([0, len(outcomes)]))
 
     # Statistics
 
     def tally(self, tally: Tally, subgroups: Subgroups) -> NDArray[Any]:
         """Subgroup × segment, and × lane if the tally has weights."""
-        parents = as_matrix(subgroups)
+        parents = self._slots_of(subgroups)
         return self._shard.tally(tally, parents, np.full(len(parents), self.n_cells), 1)[:, 0]
 
     def tally_cells(
@@ -79,7 +84,7 @@ class Index:
 
         Cells of the attributes before a subgroup's first attribute are left at zero.
         """
-        parents = as_matrix(subgroups)
+        parents = self._slots_of(subgroups)
         if first_attributes is None:
             first_attributes = np.zeros(len(parents), np.int64)
         return self._shard.tally(tally, parents, self.offsets[first_attributes], self.n_cells)
@@ -99,13 +104,11 @@ class Index:
     def selector(self, attribute: int, codes: Iterable[int]) -> int:
         """The selector of the rows in any of these cells of one attribute."""
         cells = Cells(attribute, frozenset(codes))
-        parts = [int(self.offsets[attribute]) + code for code in cells.codes]
-        if len(parts) == 1:
-            return parts[0]
+        if len(cells.codes) == 1:
+            return int(self.offsets[attribute]) + min(cells.codes)
         if cells not in self._unions:
             union = self._unions[cells] = self._new_selector()
             self._cells_of_unions[union] = cells
-            self._shard.define_union(union, parts)
         return self._unions[cells]
 
     def cells(self, selector: int) -> Cells:
@@ -121,20 +124,54 @@ class Index:
         The last also has the rows in more. They last until the block ends.
         """
         selectors = [self._new_selector() for _ in range(n_layers)]
-        self._shard.define_layers(selectors, as_matrix(subgroups))
+        self._slots[selectors] = slots = [self._new_slot() for _ in selectors]
+        self._shard.define_layers(slots, self._slots_of(subgroups))
         try:
             yield selectors
         finally:
-            self._free_selectors += selectors
-
-    def _new_selector(self) -> int:
-        if self._free_selectors:
-            return self._free_selectors.pop()
-        self._n_selectors += 1
-        return self._n_selectors - 1
+            self._free_slots += slots
 
     def describe(self, subgroup: Subgroup) -> Description:
         return tuple(
             self.attributes[attribute].condition(codes)
             for attribute, codes in map(self.cells, subgroup)
         )
+
+    def shuffles(self, seed: int) -> Iterator[Index]:
+        """The same rows without end, each time with the outcomes dealt out anew in each stratum."""
+        for shard in self._shard.shuffles(self.outcomes.stratum_breaks, seed):
+            yield Index(self.attributes, self.outcomes, shard)
+
+    # Storage
+
+    def _new_selector(self) -> int:
+        if self._n_selectors == len(self._slots):
+            self._slots = np.tile(self._slots, 2)
+        self._slots[self._n_selectors] = -1
+        self._n_selectors += 1
+        return self._n_selectors - 1
+
+    def _new_slot(self) -> int:
+        if self._free_slots:
+            return self._free_slots.pop()
+        self._n_slots += 1
+        return self._n_slots - 1
+
+    def _slots_of(self, subgroups: Subgroups) -> Ints:
+        """A union gets its bitmap when it is first counted, and loses it if too many have one."""
+        selectors = as_matrix(subgroups)
+        if self._n_selectors == self.n_cells:
+            return selectors
+        slots = self._slots[selectors]
+        if slots.min(initial=0) >= 0:
+            return slots
+        if len(self._stored_unions) * self.n_rows > _UNION_BITS:
+            self._free_slots += self._slots[self._stored_unions].tolist()
+            self._slots[self._stored_unions] = -1
+            self._stored_unions.clear()
+        for union in set(selectors[self._slots[selectors] < 0].tolist()):
+            attribute, codes = self._cells_of_unions[union]
+            self._slots[union] = slot = self._new_slot()
+            self._stored_unions.append(union)
+            self._shard.define_union(slot, [int(self.offsets[attribute]) + code for code in codes])
+        return self._slots[selectors]

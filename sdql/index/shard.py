@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -90,6 +91,18 @@ class Shard:
             work_each * _WORDS_PER_SUM,
         )
         return sums
+
+    def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Shard]:
+        """Rows start in the order of their codes, so a seed means the same however they came."""
+        generator = np.random.default_rng(seed)
+        bounds = self._first_rows[stratum_breaks]
+        strata = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        order = np.lexsort([*self._codes.T, strata])
+        while True:
+            for start, stop in pairwise(bounds):
+                generator.shuffle(order[start:stop])
+            rows = self._codes.take(order, axis=0), self._outcome_counts, self._offsets
+            yield Shard(*rows, self._n_threads, self._check_in)
 
     def _store(self, selector: int, bitmap: Words) -> None:
         if selector >= len(self._bitmaps):

@@ -47,8 +47,8 @@ class Exhaustive(RankingMethod):
         while stack and not search.out_of_time(done):
             if n_tried > self.budget:
                 search.note(
-                    f"exhaustive used up its budget of {self.budget:,} candidates, so these may not "
-                    "be the best; try a lower depth, fewer columns, USING beam, or budget = all"
+                    f"exhaustive used up its budget of {self.budget:,} candidates, so these may "
+                    "not be the best; try a lower depth, fewer columns, beam, or budget = all"
                 )
                 break
             # Every class's single conditions come first, and set the bar for pruning.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from sdql.errors import Error
+from sdql.goals.multiplicity import SearchSpace
 from sdql.index import binning
 from sdql.index.attribute import Attribute
 from sdql.methods.options import UNLIMITED, Option, Setting, written
@@ -46,6 +47,13 @@ class Method(ABC):
     def n_conditions(self, attribute: Attribute) -> float:
         """How many different conditions the method could put on a column, for `p_adjusted`."""
         return len(attribute.cells)
+
+    def space(
+        self, fixed: Sequence[Attribute], free: Sequence[Attribute], n_goals: int
+    ) -> SearchSpace:
+        return SearchSpace(
+            [*map(self.n_conditions, fixed)], [*map(self.n_conditions, free)], n_goals
+        )
 
     def max_length(self) -> int:
         return int(getattr(self, "depth", UNLIMITED))

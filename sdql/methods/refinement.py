@@ -73,7 +73,6 @@ class Refiner:
         self._selectors[NO_CONDITION] = EVERY_ROW
 
     def subgroups(self, descriptions: Ints | Sequence[Numbers]) -> Ints:
-        """A range gets its bitmap only when it is first needed."""
         index, matrix = self.search.index, as_matrix(descriptions)
         for number in np.unique(matrix[self._selectors[matrix] < 0]).tolist():
             attribute = int(self.attribute_of[number])

@@ -47,6 +47,9 @@ def rows_in(share: float, n_rows: int) -> int:
     return math.ceil(Fraction(repr(share)) * n_rows)
 
 
+Recut = Callable[[Sequence[int], Mapping[int, Ints]], tuple["Search", Mapping[str, int]]]
+
+
 @dataclass
 class Search:
     index: Index
@@ -61,6 +64,10 @@ class Search:
     deadline: float  # On the clock of `time.monotonic`.
     note: Callable[[str], None]
     report: Callable[[float | None], None]
+    # recut(attributes, ranks) reads the rows again, for a search on only those attributes, with
+    # some of them cut at the given ranks. It also gives how many distinct values those have.
+    recut: Recut | None = None
+    recuttable: frozenset[int] = frozenset()
     timed_out: bool = False
     # A method that finds nothing says why.
     why_empty: str = "none passed the method's tests"

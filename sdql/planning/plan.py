@@ -14,7 +14,7 @@ from sdql.goals.multiplicity import SearchSpace
 from sdql.index.attribute import Attribute
 from sdql.language import syntax
 from sdql.methods.method import DEFAULT_BINS, Method
-from sdql.planning.bins import Bins, plan_bins, whole_number
+from sdql.planning.bins import plan_bins, whole_number
 from sdql.planning.columns import plan_columns
 from sdql.planning.context import Context
 from sdql.planning.having import Having, plan_having
@@ -29,9 +29,9 @@ MOST_SUBGROUPS = 100_000
 @dataclass(frozen=True)
 class Plan:
     study: Study
-    bins: Bins
     attributes: Sequence[Attribute]
     fixed: frozenset[int]
+    recuttable: frozenset[int]  # The binned attributes of which the user said nothing in BIN.
     method: Method
     columns: Mapping[str, type]  # Of the result.
     having: Having | None
@@ -41,9 +41,9 @@ class Plan:
     text: str  # The statement with all that was left unsaid written in.
 
     def space(self, n_goals: int) -> SearchSpace:
-        counts = list(enumerate(map(self.method.n_conditions, self.attributes)))
-        fixed = [count for at, count in counts if at in self.fixed]
-        return SearchSpace(fixed, [count for at, count in counts if at not in self.fixed], n_goals)
+        fixed = [each for at, each in enumerate(self.attributes) if at in self.fixed]
+        free = [each for at, each in enumerate(self.attributes) if at not in self.fixed]
+        return self.method.space(fixed, free, n_goals)
 
 
 def plan_mine(context: Context, mine: syntax.Mine, table: Table | None = None) -> Plan:
@@ -68,7 +68,15 @@ def plan_mine(context: Context, mine: syntax.Mine, table: Table | None = None) -
     bins = plan_bins(mine.bins, table, method.cut_rule(), n_bins)
     attributes, fixed = plan_columns(context.workspace, study, mine, bins)
     text = _resolved_text(context, mine, study, method, limit, seed)
-    return Plan(study, bins, attributes, fixed, method, columns, having, limit, seed, timeout, text)
+    is_open = not any(isinstance(clause.column, syntax.Every) for clause in mine.bins)
+    recuttable = frozenset(
+        at
+        for at, each in enumerate(attributes)
+        if is_open and each.is_binned and each.name not in bins.by_column
+    )
+    return Plan(
+        study, attributes, fixed, recuttable, method, columns, having, limit, seed, timeout, text
+    )
 
 
 def _seconds(given: syntax.Literal) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sdql.description import identifier, quote
 from sdql.errors import Error
@@ -14,6 +15,7 @@ from sdql.index.build import Encoding
 from sdql.index.index import Index
 from sdql.language import syntax
 from sdql.planning.bins import AsCategories, At, Bins, bin_text
+from sdql.planning.goals.effect import plan_effect
 from sdql.planning.goals.mean import plan_mean
 from sdql.planning.goals.plan import Comparison, GoalPlan, simple_column
 from sdql.planning.goals.survival import plan_survival
@@ -73,11 +75,15 @@ def _plan_goal(workspace: Workspace, table: Table, goal: syntax.Goal, bins: Bins
             return plan_target(workspace, table, goal, bins)
         case syntax.Mean():
             return plan_mean(workspace, table, goal)
-    raise NotImplementedError
+        case syntax.Effect():
+            return plan_effect(workspace, table, goal, partial(_plan_goal, workspace, bins=bins))
 
 
 def plan_study(workspace: Workspace, table: Table, question: syntax.Question, bins: Bins) -> Study:
     assert question.goal is not None
+    if question.baseline == "population" and isinstance(question.goal, syntax.Effect):
+        message = "EFFECT always compares a subgroup with its complement"
+        raise Error(message, question.clauses.get("BASELINE"), "take BASELINE out")
     goal = _plan_goal(workspace, table, question.goal, bins)
     strata = _strata(workspace, goal, question.adjust, bins)
     baseline = question.baseline or DEFAULT_BASELINE

@@ -1,0 +1,85 @@
+"""Compares a subgroup with the other rows of some wider set, in place of the whole table.
+
+This asks whether a subgroup says anything new: within each part that earlier subgroups cut the
+table into, or within its own description less one condition.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from sdql.arrays import Floats
+from sdql.index.outcomes import Outcomes, Tally
+
+
+class Contrast(Protocol):
+    @property
+    def tally(self) -> Tally: ...
+
+    def z_scores(self, inside: Floats, whole: Floats) -> Floats:
+        """`tally`'s sums as (…, part, segment, lane), for the subgroup's rows and for all rows."""
+
+    def levels(self, inside: Floats, whole: Floats) -> Floats:
+        """How high each subgroup is, whatever its size: the order in which values join a set."""
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreContrast:
+    """Adds up the rows' scores, and asks how often rows drawn at random would sum to as much."""
+
+    tally: Tally
+    has_own_spread: bool  # Whether a subgroup's spread may differ without its mean doing so.
+
+    @classmethod
+    def of(
+        cls, scores: Floats, outcomes: Outcomes, *, has_own_spread: bool = False
+    ) -> ScoreContrast:
+        scores = scores / (np.abs(scores).max() or 1.0)
+        powers = np.column_stack([scores, scores**2, scores**2 * scores])
+        return cls(Tally(outcomes.stratum_breaks, powers), has_own_spread)
+
+    def levels(self, inside: Floats, whole: Floats) -> Floats:
+        excess = inside[..., 1] - inside[..., 0] * (whole[..., 1] / np.maximum(whole[..., 0], 1))
+        levels: Floats = excess.sum((-2, -1)) / np.maximum(inside[..., 0].sum((-2, -1)), 1)
+        return levels
+
+    def z_scores(self, inside: Floats, whole: Floats) -> Floats:
+        totals = np.maximum(whole[..., 0], 1)
+        mean, square, cube = np.moveaxis(whole[..., 1:], -1, 0) / totals
+        spread = np.maximum(square - mean**2 - 1e-12 * square, 0)
+        skew = np.where(spread > 0, cube - 3 * mean * spread - mean**3, 0)
+
+        sizes = inside[..., 0]
+        shares = sizes / totals
+        weights = sizes * (1 - shares)
+        gaps = inside[..., 1] - sizes * mean
+        excess = gaps.sum((-2, -1))
+        variance = (weights * (spread * totals / np.maximum(totals - 1, 1))).sum((-2, -1))
+        third = (weights * (1 - 2 * shares) * skew).sum((-2, -1))
+        with np.errstate(all="ignore"):
+            z_scores = _corrected_for_skew(excess / np.sqrt(variance), excess * third / variance**2)
+            if self.has_own_spread:
+                own = _squares(inside) * (1 - shares) ** 2 + _squares(whole - inside) * shares**2
+                welch = np.abs(excess) / np.sqrt(np.maximum(own.sum((-2, -1)), 0))
+                z_scores = np.copysign(np.fmin(np.abs(z_scores), welch), excess)
+        return np.where(variance > 0, z_scores, 0.0)
+
+
+def _squares(sums: Floats) -> Floats:
+    """The size times the sample variance."""
+    sizes = sums[..., 0]
+    squares: Floats = (sums[..., 2] * sizes - sums[..., 1] ** 2) / np.maximum(sizes - 1, 1)
+    return squares
+
+
+def _corrected_for_skew(z_scores: Floats, tilts: Floats) -> Floats:
+    """The z score with the same tail under a Poisson law of the same skewness.
+
+    A tilt is z times that skewness. Without this, a few rare events would outrank any real effect.
+    """
+    tilts = np.maximum(tilts, 1e-4)
+    corrected: Floats = z_scores * np.sqrt(2 * ((1 + tilts) * np.log1p(tilts) - tilts)) / tilts
+    return corrected

@@ -1,0 +1,152 @@
+"""Weighs descriptions given the subgroups already found, and decides which may join them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from sdql.arrays import Floats, Ints
+from sdql.goals.goal import Goal, settled, z_scores
+from sdql.goals.tails import log_normal_p
+from sdql.index.index import Subgroup, Subgroups, as_matrix
+from sdql.methods.diverse.prices import price
+from sdql.methods.search import Finding, Search
+
+# The smallest parts beyond these hold too few rows to tell much, and are left out of the contrast.
+_MOST_PARTS = 16
+_MOST_TRIALS = 40
+# Merit is about the log of 1 / p_adjusted. Far below the mark, the exact test has no chance.
+_HOPELESS_BY = 6.0
+
+
+@dataclass
+class Judge:
+    search: Search
+    alpha: float
+    direction: str
+    min_size: int
+    earlier: Sequence[Subgroup] = ()
+    # Sets of rows that the earlier subgroups do not tell apart.
+    parts: Sequence[Subgroup] = ((),)
+    _wholes: dict[Goal, Floats] = field(default_factory=dict)
+
+    @contextmanager
+    def given(self, earlier: Sequence[Subgroup]) -> Iterator[None]:
+        index = self.search.index
+        self.earlier, self.parts, self._wholes = earlier, [()], {}
+        with ExitStack() as stack:
+            for subgroup in earlier:
+                sides = stack.enter_context(index.layers([subgroup], 2))
+                halves = [(*part, side) for part in self.parts for side in sides]
+                sizes = index.sizes(halves)
+                largest = np.argsort(-sizes, kind="stable")[:_MOST_PARTS]
+                self.parts = [halves[at] for at in largest if sizes[at] > 0]
+            yield
+
+    def in_each_part(self, subgroups: Subgroups) -> Ints:
+        matrix = as_matrix(subgroups)
+        return np.column_stack(
+            [matrix.repeat(len(self.parts), 0), np.tile(as_matrix(self.parts), (len(matrix), 1))]
+        )
+
+    def sums(self, goal: Goal, subgroups: Subgroups) -> Floats:
+        """Subgroup × part × segment × lane."""
+        sums = self.search.index.tally(goal.contrast.tally, self.in_each_part(subgroups))
+        return sums.reshape(len(subgroups), len(self.parts), *sums.shape[1:])
+
+    def cell_sums(self, goal: Goal, subgroups: Subgroups) -> Floats:
+        """Subgroup × cell × part × segment × lane."""
+        sums = self.search.index.tally_cells(goal.contrast.tally, self.in_each_part(subgroups))
+        return sums.reshape(len(subgroups), len(self.parts), *sums.shape[1:]).swapaxes(1, 2)
+
+    def whole(self, goal: Goal) -> Floats:
+        if goal not in self._wholes:
+            [self._wholes[goal]] = self.sums(goal, [()])
+        return self._wholes[goal]
+
+    def z_scores(self, goal: Goal, sums: Floats) -> Floats:
+        return goal.contrast.z_scores(sums, self.whole(goal))
+
+    def evidence(self, z_scores: Floats) -> Floats:
+        """In nats. Negative for a subgroup that leans the wrong way."""
+        if self.direction == "both":
+            return z_scores**2 / 2
+        evidence: Floats = z_scores * np.abs(z_scores) / (2 if self.direction == "high" else -2)
+        return evidence
+
+    def ranked(self, goal: Goal, subgroups: Sequence[Subgroup]) -> list[Finding]:
+        """Those that may be reported, with their merit as the quality. Best first."""
+        if not subgroups:
+            return []
+        index, sums = self.search.index, self.sums(goal, subgroups)
+        z_scores, sizes = self.z_scores(goal, sums), index.sizes(subgroups)
+        evidence = self.evidence(z_scores)
+        merits = settled(evidence - self.search.space.log_factors(index, subgroups))
+        lengths = np.array([len(subgroup) for subgroup in subgroups])
+        fit = (
+            self.search.may_report(sizes * 1.0, lengths) & (sizes >= self.min_size) & (evidence > 0)
+        )
+        # Of a subgroup and its mirror image, the smaller one is the finding.
+        order = np.lexsort((-z_scores, sizes, -merits))
+        return [Finding(goal, subgroups[at], float(merits[at])) for at in order if fit[at]]
+
+    def first_to_pass(self, candidates: Sequence[Finding]) -> Finding | None:
+        hopeful = [c for c in candidates if c.quality > -math.log(self.alpha) - _HOPELESS_BY]
+        return next(filter(self.passes, self._satisfying(hopeful)[:_MOST_TRIALS]), None)
+
+    def _satisfying(self, candidates: Sequence[Finding]) -> Sequence[Finding]:
+        if not self.search.having or not candidates:
+            return candidates
+        return [c for c, ok in zip(candidates, self.search.having(candidates), strict=True) if ok]
+
+    def passes(self, candidate: Finding) -> bool:
+        goal, subgroup = candidate.goal, candidate.subgroup
+        [z_score] = self.z_scores(goal, self.sums(goal, [subgroup]))
+        return bool(
+            self.is_new(goal, subgroup, candidate)
+            and z_score * z_scores(goal.statistics([subgroup]))[0] > 0
+            and self._has_no_passenger(goal, subgroup, z_score)
+            and self.search.space.log_p_adjusted(goal, [subgroup])[0] <= math.log(self.alpha)
+        )
+
+    def is_new(self, goal: Goal, subgroup: Subgroup, priced_as: Finding) -> bool:
+        """Whether it is significant even among rows that the earlier subgroups treat alike."""
+        if not self.earlier:
+            return True
+        log_p = log_normal_p(self.z_scores(goal, self.sums(goal, [subgroup])))
+        log_p += self.search.space.log_factors(priced_as.goal.index, [priced_as.subgroup])
+        return bool(log_p[0] <= math.log(self.alpha))
+
+    def _has_no_passenger(self, goal: Goal, subgroup: Subgroup, z_score: float) -> bool:
+        """Each condition must set the subgroup apart from the rows that it alone keeps out."""
+        index = self.search.index
+        free = [s for s in subgroup if index.cells(s).attribute not in self.search.fixed]
+        if len(subgroup) <= self.search.min_length or not free:
+            return True
+        wider = [tuple(other for other in subgroup if other != selector) for selector in free]
+        inside, wholes = np.split(
+            index.tally(goal.contrast.tally, [subgroup, *wider])[:, None], [1]
+        )
+        gains = goal.contrast.z_scores(inside, wholes) * math.copysign(1, z_score)
+        prices = [
+            price(index.attributes[number], codes) for number, codes in map(index.cells, free)
+        ]
+        return bool((gains >= np.sqrt(2 * np.array(prices))).all())
+
+    def strongest(self, candidates: Sequence[Finding]) -> tuple[Finding, float] | None:
+        """The one that came nearest to passing, and its `p_adjusted`."""
+        nearest = [
+            (float(self.search.space.log_p_adjusted(each.goal, [each.subgroup])[0]), each)
+            for each in self._satisfying(candidates)[:5]
+        ]
+        if not nearest:
+            return None
+        log_p, finding = min(nearest, key=lambda pair: pair[0])
+        return finding, math.exp(min(log_p, 0))
+
+    def on(self, search: Search) -> Judge:
+        return replace(self, search=search, earlier=(), parts=[()], _wholes={})
