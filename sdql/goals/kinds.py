@@ -30,6 +30,7 @@ class Kind:
     name: str
     statistics: tuple[str, ...]
     columns: Mapping[str, type]
+    validated: tuple[str, ...]  # The figures that VALIDATE repeats on other rows.
     default_measure: str
     default_direction: str
 
@@ -44,6 +45,7 @@ SURVIVAL = Kind(
     {"events": int}
     | _floats("expected_events", "hazard_ratio", "hazard_ratio_low", "hazard_ratio_high")
     | _floats("median", "baseline_median", "logrank"),
+    validated=("events", "hazard_ratio", "hazard_ratio_low", "hazard_ratio_high"),
     default_measure="logrank",
     default_direction="both",
 )
@@ -53,6 +55,14 @@ TARGET = Kind(
     {"target": str, "positives": int}
     | _floats("confidence", "lift", "wracc", "info_gain", "odds_ratio")
     | {"or_range": int, "accuracy": float},
+    validated=(
+        "positives",
+        "confidence",
+        "confidence_low",
+        "confidence_high",
+        "lift",
+        "odds_ratio",
+    ),
     default_measure="wracc",
     default_direction="high",
 )
@@ -60,6 +70,7 @@ MEAN = Kind(
     "MEAN",
     (*SHARED_STATISTICS, *MOMENTS, "squares_above"),
     _floats("mean", "baseline_mean", "std", "t_statistic"),
+    validated=("mean", "mean_low", "mean_high", "baseline_mean"),
     default_measure="mean_shift",
     default_direction="high",
 )
@@ -68,6 +79,7 @@ EFFECT = Kind(
     (*SHARED_STATISTICS, "treated", "controls"),
     {"treated": int, "controls": int}
     | _floats("effect", "effect_low", "effect_high", "baseline_effect"),
+    validated=("treated", "controls", "effect", "effect_low", "effect_high", "baseline_effect"),
     default_measure="z_score",
     default_direction="both",
 )

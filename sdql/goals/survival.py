@@ -80,7 +80,7 @@ class Survival(ScoredGoal):
 
         So the roots of the cells add up to at least the root for their union, and to barely more.
         """
-        sums = super().cell_sums(parents, first_attributes).sum(-2, keepdims=True)
+        sums: Floats = super().cell_sums(parents, first_attributes).sum(-2, keepdims=True)
         sums[..., 3] = np.sqrt(sums[..., 3])
         return sums
 

@@ -58,6 +58,10 @@ class Method(ABC):
     def max_length(self) -> int:
         return int(getattr(self, "depth", UNLIMITED))
 
+    def most_p_adjusted(self) -> float:
+        """What the method promises of every row, however `p_adjusted` is worked out."""
+        return 1.0
+
     def check(self, setting: Setting) -> None:
         """Refuse options that cannot go together."""
         if self.max_length() < (n_fixed := setting.n_fixed):

@@ -30,7 +30,7 @@ def run_sums(cells: NDArray[Any], rows: Ints, starts: Ints, stops: Ints) -> NDAr
     flat = cells.reshape(-1, *cells.shape[2:])
     first = rows * cells.shape[1]
     if (stops - starts == 1).all():
-        return flat.take(first + starts, axis=0)
+        return np.asarray(flat.take(first + starts, axis=0))
     running = np.cumsum(cells, axis=1).reshape(flat.shape)  # No run starts at cell 0.
     sums: NDArray[Any] = running.take(first + stops - 1, 0) - running.take(first + starts - 1, 0)
     return sums
@@ -49,7 +49,7 @@ class Candidates:
 
     @property
     def length(self) -> int:
-        return self.parents.shape[1] + 1
+        return len(self.parents.T) + 1
 
     def descriptions(self, chosen: Ints) -> Ints:
         return np.column_stack([self.parents[self.parent_rows[chosen]], self.conditions[chosen]])

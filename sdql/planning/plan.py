@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from sdql.description import identifier
@@ -21,7 +21,9 @@ from sdql.planning.having import Having, plan_having
 from sdql.planning.method import plan_method
 from sdql.planning.study import Study, kind_of, plan_study
 from sdql.planning.table import Table, plan_table
+from sdql.planning.validation import OnOtherRows, Shuffles, Split, plan_validation
 from sdql.sources.addresses import without_secrets
+from sdql.workspace import Workspace
 
 MOST_SUBGROUPS = 100_000
 
@@ -35,10 +37,12 @@ class Plan:
     method: Method
     columns: Mapping[str, type]  # Of the result.
     having: Having | None
+    validation: OnOtherRows | Shuffles | None
     limit: int | None
     seed: int
     timeout: float
     text: str  # The statement with all that was left unsaid written in.
+    fingerprint: str
 
     def space(self, n_goals: int) -> SearchSpace:
         fixed = [each for at, each in enumerate(self.attributes) if at in self.fixed]
@@ -46,36 +50,65 @@ class Plan:
         return self.method.space(fixed, free, n_goals)
 
 
-def plan_mine(context: Context, mine: syntax.Mine, table: Table | None = None) -> Plan:
+def plan_mine(context: Context, mine: syntax.Mine) -> Plan:
     """The cheap checks come first, so that a slip never waits for a large file to be read."""
+    workspace = context.workspace
     method = plan_method(mine, context.library)
-    limit = (
-        whole_number(mine.limit, "LIMIT", 1, MOST_SUBGROUPS) if mine.limit else method.default_limit
-    )
+    limit = whole_number(mine.limit, "LIMIT", 1, MOST_SUBGROUPS) if mine.limit else None
+    limit = limit or method.default_limit
     seed = whole_number(mine.seed, "SEED", 0, 2**63 - 1) if mine.seed else 0
     timeout = _seconds(mine.timeout) if mine.timeout else math.inf
     columns = {**SHARED_COLUMNS, **kind_of(mine.goal).columns, **method.extra_columns}
     having = plan_having(context, mine.having, columns) if mine.having else None
+    validation = plan_validation(context, mine, seed)
 
-    table = table or plan_table(context, mine.source, mine.where, mine.span)
-    # However finely a method cuts its columns, classes and strata keep the usual few bins.
-    study = plan_study(
-        context.workspace, table, mine, plan_bins(mine.bins, table, method.cut_rule(), DEFAULT_BINS)
-    )
-    n_bins = method.bins_for(
-        study.goal.n_rows, len(mine.by if isinstance(mine.by, tuple) else table.types)
-    )
-    bins = plan_bins(mine.bins, table, method.cut_rule(), n_bins)
-    attributes, fixed = plan_columns(context.workspace, study, mine, bins)
+    table = plan_table(context, mine.source, mine.where, mine.span)
+    study, attributes = _plan_rows(workspace, mine, method, table)
     text = _resolved_text(context, mine, study, method, limit, seed)
-    is_open = not any(isinstance(clause.column, syntax.Every) for clause in mine.bins)
-    recuttable = frozenset(
-        at
-        for at, each in enumerate(attributes)
-        if is_open and each.is_binned and each.name not in bins.by_column
-    )
+    fingerprint = study.fingerprint(workspace)
+    if isinstance(validation, Split):
+        # Which columns to skip is clearer from all rows. Bins come from the training rows alone.
+        by = tuple(syntax.Name(mine.span, attribute.name) for attribute in attributes)
+        training, validation = validation.of(workspace, study)
+        study, attributes = _plan_rows(workspace, replace(mine, by=by), method, training)
+
+    fixed = table.columns(mine.fix)
     return Plan(
-        study, attributes, fixed, recuttable, method, columns, having, limit, seed, timeout, text
+        study=study,
+        attributes=attributes,
+        fixed=frozenset(at for at, attribute in enumerate(attributes) if attribute.name in fixed),
+        recuttable=_recuttable(mine, table, attributes),
+        method=method,
+        columns=columns,
+        having=having,
+        validation=validation,
+        limit=limit,
+        seed=seed,
+        timeout=timeout,
+        text=text,
+        fingerprint=fingerprint,
+    )
+
+
+def _plan_rows(
+    workspace: Workspace, mine: syntax.Mine, method: Method, table: Table
+) -> tuple[Study, list[Attribute]]:
+    # However finely a method cuts its columns, classes and strata keep the usual few bins.
+    bins = plan_bins(mine.bins, table, method.cut_rule(), DEFAULT_BINS)
+    study = plan_study(workspace, table, mine, bins)
+    n_columns = len(mine.by if isinstance(mine.by, tuple) else table.types)
+    bins = plan_bins(mine.bins, table, bins.rule, method.bins_for(study.goal.n_rows, n_columns))
+    return study, plan_columns(workspace, study, mine, bins)[0]
+
+
+def _recuttable(mine: syntax.Mine, table: Table, attributes: Sequence[Attribute]) -> frozenset[int]:
+    names = [clause.column for clause in mine.bins if isinstance(clause.column, syntax.Name)]
+    # Shuffled rows exist only in the index, and a shuffle must be searched as the real rows were.
+    if len(names) < len(mine.bins) or isinstance(mine.validation, syntax.Permutations):
+        return frozenset()
+    named = table.columns(names)
+    return frozenset(
+        at for at, each in enumerate(attributes) if each.is_binned and each.name not in named
     )
 
 

@@ -1,0 +1,50 @@
+"""VALIDATE PERMUTATIONS: how often the same search finds as much once the outcome is shuffled."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from sdql.analysis.results import Rows, positions_by_goal
+from sdql.analysis.searching import Mined, search_index
+from sdql.arrays import Floats
+from sdql.goals.goal import settled
+from sdql.methods.search import Finding
+from sdql.planning.plan import Plan
+from sdql.planning.validation import FEWEST_SHUFFLES, Shuffles
+from sdql.workspace import Workspace
+
+
+def _log_p_values(findings: Sequence[Finding]) -> Floats:
+    log_p = np.zeros(len(findings))
+    for goal, positions in positions_by_goal(finding.goal for finding in findings).items():
+        log_p[positions] = goal.log_p_values([findings[at].subgroup for at in positions])
+    return settled(log_p)
+
+
+def p_by_permutation(
+    workspace: Workspace, plan: Plan, mined: Mined, shuffles: Shuffles, rows: Rows
+) -> list[float]:
+    """The share of searches, the real one included, whose best is at least as extreme."""
+    search, best = mined.search, list[float]()
+    quiet = replace(workspace, notes=[])
+    for index in itertools.islice(search.index.shuffles(plan.seed), shuffles.count):
+        workspace.report("searching shuffles", len(best) / shuffles.count)
+        shuffled = search_index(quiet, plan, index, search.deadline)
+        if shuffled.search.timed_out:
+            break
+        best.append(_log_p_values(shuffled.findings).min(initial=0))
+
+    if len(best) < FEWEST_SHUFFLES:
+        workspace.note("TIMEOUT left time for too few shuffles, so p_adjusted does not use them")
+        return rows["p_adjusted"]
+    cut_short = ", all that TIMEOUT left time for" * (len(best) < shuffles.count)
+    workspace.note(
+        f"p_adjusted is from {len(best):,} shuffles{cut_short}, "
+        f"so it cannot be below {1 / (len(best) + 1):.2g}"
+    )
+    as_extreme = np.searchsorted(np.sort(best), _log_p_values(mined.findings), side="right")
+    return list(np.maximum((1 + as_extreme) / (len(best) + 1), rows["p_value"]).tolist())
