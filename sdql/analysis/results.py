@@ -66,9 +66,10 @@ def _as_list(values: Any) -> list[Any]:
 
 
 def arrow_table(rows: Mapping[str, Sequence[Any]], columns: Mapping[str, type]) -> pa.Table:
-    """The given columns in the given order, with the same types even when there are no rows."""
+    """The given columns in the given order and of the given types. One that is absent is NULL."""
+    nulls = [None] * max(map(len, rows.values()), default=0)
     arrays = [
-        pa.array(rows.get(name, []), _ARROW_TYPES[kind], from_pandas=True)
+        pa.array(rows.get(name, nulls), _ARROW_TYPES[kind], from_pandas=True)
         for name, kind in columns.items()
     ]
     return pa.Table.from_arrays(arrays, list(columns))
