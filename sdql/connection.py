@@ -16,7 +16,8 @@ from sdql.errors import Error
 from sdql.language import syntax
 from sdql.language.script import parse_script
 from sdql.result import Result
-from sdql.runner import Runner, Session
+from sdql.runner import Runner, Session, plain_errors
+from sdql.sources.frames import scannable
 from sdql.workspace import Progress, Workspace, duckdb_errors
 
 Params = Mapping[str, object] | Sequence[object] | None
@@ -36,8 +37,10 @@ class Connection:
 
     def register(self, name: str, frame: object) -> None:
         """Let queries read a pandas, Polars or Arrow table by this name."""
+        if not isinstance(name, str) or not name:
+            raise Error("a table's name is text, and comes first", hint='register("name", frame)')
         with self._busy, duckdb_errors():
-            self.duckdb.register(name, frame)
+            self.duckdb.register(name, scannable(name, frame))
 
     def unregister(self, name: str) -> None:
         with self._busy, duckdb_errors():
@@ -61,10 +64,11 @@ class Connection:
         if not isinstance(script, str):
             raise Error(f"a query is text, not a {type(script).__name__}")
         parameters = _by_name(params)
-        for statement in parse_script(script, parameters):
-            with self._busy:
-                result = self._run(statement, Workspace(self.duckdb, parameters), on_progress)
-            yield result
+        with plain_errors():
+            for statement in parse_script(script, parameters):
+                with self._busy:
+                    result = self._run(statement, Workspace(self.duckdb, parameters), on_progress)
+                yield result
 
     def _run(
         self,
@@ -89,9 +93,6 @@ class Connection:
         except Error as error:
             error.notes = workspace.notes
             raise
-        except MemoryError:
-            hint = "use fewer columns with BY, or fewer rows with WHERE"
-            raise Error("there is not enough memory for this", statement.span, hint) from None
 
     def close(self) -> None:
         """A DuckDB connection that the caller opened stays open."""
@@ -122,7 +123,14 @@ def connect(
 ) -> Connection:
     """Open a DuckDB file, or a database in memory, or work on an open DuckDB connection."""
     if isinstance(database, duckdb.DuckDBPyConnection):
+        if read_only:
+            raise Error("an open connection cannot be made read-only", hint="open it that way")
         return Connection(database, is_ours=False)
+    if not isinstance(database, str | os.PathLike):
+        raise Error(
+            f"connect takes a database's path or a DuckDB connection, not {type(database).__name__}",
+            hint="for a frame, write sdql.query(text, data=frame)",
+        )
     with duckdb_errors():
         connection = duckdb.connect(os.fspath(database), read_only=read_only)
         # Otherwise a mistyped table could be taken for one of SDQL's own Python variables.

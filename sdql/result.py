@@ -10,6 +10,7 @@ from sdql.workspace import duckdb_errors
 
 if TYPE_CHECKING:
     import pandas as pd
+    import polars as pl
     import pyarrow as pa
 
 
@@ -41,8 +42,33 @@ class Result:
         with duckdb_errors():
             return private_connection().from_arrow(self._table).df()
 
+    def pl(self) -> pl.DataFrame:
+        import polars as pl
+
+        return pl.DataFrame(self.arrow())
+
     def fetchall(self) -> list[tuple[Any, ...]]:
-        return list(zip(*(column.to_pylist() for column in self.arrow().columns), strict=True))
+        return list(zip(*map(_python_values, self.arrow().columns), strict=True))
 
     def __len__(self) -> int:
         return int(self.arrow().num_rows)
+
+    def __repr__(self) -> str:
+        from sdql.display.tables import as_text
+
+        return as_text(self.arrow(), self.notes)
+
+    def _repr_html_(self) -> str:
+        from sdql.display.tables import as_html
+
+        return as_html(self.arrow(), self.notes)
+
+
+def _python_values(column: pa.ChunkedArray) -> list[Any]:
+    """Arrow has no HUGEINT, which is what any sum of integers is, and holds it as a decimal."""
+    import pyarrow as pa
+
+    values: list[Any] = column.to_pylist()
+    if column.type == pa.decimal128(38, 0):
+        return [None if value is None else int(value) for value in values]
+    return values

@@ -5,12 +5,15 @@ Each statement's code is imported when it is first needed, so plain SQL starts f
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeAlias
 
 import duckdb
 
+from sdql.analysis.lasting import is_kept_for_later, lasting_sql
 from sdql.analysis.macros import lend_macros
 from sdql.errors import Error, counted, pointing_at
 from sdql.language import syntax
@@ -26,6 +29,19 @@ if TYPE_CHECKING:
 
     # Rows, or SQL that gives them and can stand after FROM. None if the statement has no rows.
     Answer: TypeAlias = pa.Table | str | None
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turn running out of stack or memory into errors that say what to do."""
+    try:
+        yield
+    except RecursionError:
+        hint = "store the inner part with CREATE TABLE … AS"
+        raise Error("this statement nests too deeply", hint=hint) from None
+    except MemoryError:
+        hint = "use fewer columns with BY, or fewer rows with WHERE"
+        raise Error("there is not enough memory for this", hint=hint) from None
 
 
 class Session:
@@ -50,13 +66,23 @@ class Runner:
     session: Session
 
     def run(self, statement: syntax.Statement | syntax.Sql) -> pa.Table | None:
-        with pointing_at(statement.span):
+        with pointing_at(statement.span), plain_errors():
+            if not statement.span.text.upper().startswith(_CONTROLS):
+                self.workspace.spare_transaction()
             if isinstance(statement, syntax.Sql):
-                return self._run_sql(self.resolve(statement))
+                return self._run_sql(statement)
             answer = self._answer(statement)
             return self.workspace.arrow(f"FROM {answer}") if isinstance(answer, str) else answer
 
-    def _run_sql(self, sql: str) -> pa.Table | None:
+    def lasting_query(self, statement: syntax.Statement) -> str:
+        """SQL that gives the statement's rows on any connection to this database."""
+        return lasting_sql(self.workspace, lambda: f"FROM {self._in_sql(statement)}")
+
+    def _run_sql(self, statement: syntax.Sql) -> pa.Table | None:
+        if is_kept_for_later(statement):
+            sql = lasting_sql(self.workspace, lambda: self.resolve(statement))
+        else:
+            sql = self.resolve(statement)
         with duckdb_errors():
             *_, parsed = self.workspace.connection.extract_statements(sql)
             rows = self.workspace.relation(sql).to_arrow_table()
@@ -159,4 +185,6 @@ def _gives_rows(statement: duckdb.Statement) -> bool:
     return "RETURNING" in words or (statement.type == kinds.MULTI and words[0] not in _WRITES)
 
 
+# These act on the transaction or its settings themselves, and some must work once it has failed.
+_CONTROLS = ("BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "SET", "RESET")
 _WRITES = ("CREATE", "INSERT", "COPY", "ALTER", "UPDATE", "DELETE")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 SCRATCH_PREFIX = "__sdql_"
 
 _scratch_numbers = itertools.count(1)
+_POLICY = "current_transaction_invalidation_policy"
 _EXCERPT = re.compile(r"\n\n(LINE \d+: .*)\n( *)(\^+)\s*\Z")
 _ERROR_KIND = re.compile(r"\A[\w /]+ Error: ")
 
@@ -46,6 +47,10 @@ def duckdb_errors() -> Iterator[None]:
             line, indent, carets = excerpt.groups()
             error.clue = Span(line, len(indent), len(indent) + len(carets))
         raise error from None
+    except RuntimeError as cause:  # How DuckDB reports a Ctrl-C that it noticed itself.
+        if "interrupted" not in str(cause).lower():
+            raise
+        raise KeyboardInterrupt from None
 
 
 def _scratch_name() -> str:
@@ -61,6 +66,7 @@ class Workspace:
     notes: list[str] = field(default_factory=list)
     progress: Progress | None = None
     stopped: threading.Event = field(default_factory=threading.Event)
+    scratch_tables: set[str] = field(default_factory=set)
     _undo: list[Callable[[], object]] = field(default_factory=list)
 
     def note(self, text: str) -> None:
@@ -128,6 +134,7 @@ class Workspace:
         name = _scratch_name()
         with duckdb_errors():
             self.connection.register(name, frame)
+        self.scratch_tables.add(name)
         self._undo.append(lambda: self.connection.unregister(name))
         return name
 
@@ -136,8 +143,18 @@ class Workspace:
         name = _scratch_name()
         self.relation(query)  # A slip found while binding spares the user's open transaction.
         self.relation(f"CREATE TEMP TABLE {name} AS {query}")
+        self.scratch_tables.add(name)
         self._undo.append(lambda: self.connection.execute(f"DROP TABLE {name}"))
         return name
+
+    def spare_transaction(self) -> None:
+        """Until the statement ends, a slip in syntax or names leaves an open transaction usable."""
+        [(policy, is_locked)] = self.rows(
+            f"SELECT current_setting('{_POLICY}'), current_setting('lock_configuration')"
+        )
+        if policy == "STANDARD_POLICY" and not is_locked:
+            self.rows(f"SET {_POLICY} = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")
+            self._undo.append(lambda: self.connection.execute(f"RESET {_POLICY}"))
 
     def on_close(self, undo: Callable[[], object]) -> None:
         self._undo.append(undo)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -43,7 +45,7 @@ def compare(workspace: Workspace, rule_set: RuleSet, *, has_two_sets: bool) -> p
     in_both = shared[first, second]
     with np.errstate(invalid="ignore"):
         jaccard = in_both / (shared[first, first] + shared[second, second] - in_both)
-    columns = [
+    columns: list[Any] = [
         *(ids[first], ids[second], predicates[first], predicates[second], in_both),
         overlaps(pairs.shared_items())[first, second],
         overlaps(shared)[first, second],

@@ -18,7 +18,10 @@ from sdql.goals.survival import Survival
 from sdql.workspace import Workspace
 
 _COLUMNS = {
-    "id": int, "predicate": str, "curve": str, "time": float,
+    "id": int,
+    "predicate": str,
+    "curve": str,
+    "time": float,
     **dict.fromkeys(["at_risk", "events", "censored"], int),
     **dict.fromkeys(["survival", "survival_low", "survival_high"], float),
 }

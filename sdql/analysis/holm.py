@@ -18,4 +18,4 @@ def holm(p_values: ArrayLike) -> Floats:
     order = np.argsort(plain)
     adjusted = np.empty_like(plain)
     adjusted[order] = np.maximum.accumulate(plain[order] * np.arange(len(plain), 0, -1))
-    return np.minimum(adjusted, 1)
+    return adjusted.clip(max=1)
