@@ -60,9 +60,7 @@ class EsmamDS(AntMethod):
                 now_uncovered, appeal = self.appeal(goal, found.members, colony.min_size)
                 if now_uncovered != n_uncovered:
                     n_uncovered, idle_rounds = now_uncovered, 0
-        search.why_empty = (
-            f"none with at least {colony.min_size:,} rows was found to differ at p < {self.alpha:g}"
-        )
+        search.why_empty = colony.why_empty
         return [Finding(goal, member, found.figures(member)[1]) for member in found.members]
 
     def appeal(self, goal: Survival, members: list[Subgroup], min_size: int) -> tuple[int, Floats]:
@@ -89,6 +87,7 @@ class SubgroupList:
         self._offered: set[Subgroup] = set()
         self._figures: dict[Subgroup, tuple[int, float]] = {}
         self._similar: dict[tuple[Subgroup, Subgroup], bool] = {}
+        self._known_sets: dict[Subgroup, ValueSets] = {}
 
     def offer_winner(self, winner: Subgroup) -> None:
         self._offered.clear()
@@ -128,7 +127,9 @@ class SubgroupList:
         )
 
     def _value_sets(self, subgroup: Subgroup) -> ValueSets:
-        return dict(map(self._goal.index.cells, subgroup))
+        if subgroup not in self._known_sets:
+            self._known_sets[subgroup] = dict(map(self._goal.index.cells, subgroup))
+        return self._known_sets[subgroup]
 
     def _is_in(self, inner: Subgroup, outer: Subgroup) -> bool:
         narrow, wide = self._value_sets(inner), self._value_sets(outer)
