@@ -6,13 +6,12 @@ import re
 
 _HIDDEN = "***"
 
-# Greedy up to the last @, because people leave an @ or a / in a password unescaped. The lengths
-# are bounded so that a long text of many addresses takes linear time.
-_USER_INFO = re.compile(
-    r"""(://)(?:[^\s/:@'"]{0,500}:(?:''|[^\s']){0,2000}|[^\s/@'"]{1,2000})(?=@)"""
-)
-# Every service has its own name for a signature, so no part of a URL's query is kept.
-_URL_QUERY = re.compile(r"""(://[^\s?#'"]{0,2000}+[?#])[^\s'"=]{0,2000}+=[^\s'"]*""")
+_RUN = re.compile(r"://(?:''|[^\s'])*+")
+# Up to the last @, because people leave an @ or a / in a password unescaped.
+_USER_INFO = re.compile(r"""(://)(?:[^\s/:@'"]*:.*|[^\s/@'"]+)(?=@)""")
+# Every service has its own name for a signature, so no part of a URL's query is kept. No part
+# looks past the next address, which keeps the time linear.
+_URL_QUERY = re.compile(r"""(://(?:(?!://)[^\s?#'"])*+[?#])(?:(?!://)[^\s'"=])*+=[^\s'"]*""")
 _SECRET_NAME = r"(?:password|passwd|pwd|secret|token|signature|(?:api|access|account)[_-]?key)"
 _SETTING = re.compile(
     rf"""({_SECRET_NAME}(?:\s*(?::=|=>?)\s*|\s+(?='[^'\s])))
@@ -34,6 +33,11 @@ def without_secrets(text: str, *, same_length: bool = False) -> str:
     def hidden(match: re.Match[str]) -> str:
         return match[1].ljust(len(match[0]), "*") if same_length else match[1] + _HIDDEN
 
-    for pattern in (_USER_INFO, _URL_QUERY, _SETTING, _AUTHORIZATION):
+    def without_user(run: re.Match[str]) -> str:
+        start, at, rest = run[0].rpartition("@")
+        return _USER_INFO.sub(hidden, start + at) + rest
+
+    text = _RUN.sub(without_user, text)
+    for pattern in (_URL_QUERY, _SETTING, _AUTHORIZATION):
         text = pattern.sub(hidden, text)
     return text

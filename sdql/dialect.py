@@ -48,8 +48,11 @@ def holds(condition: str) -> bool:
 
 
 def expression_tree(expression: str) -> dict[str, Any]:
-    """DuckDB's own syntax tree of a well-formed expression."""
+    """DuckDB's own syntax tree of a well-formed expression, or nothing if it is too deep."""
     query = "SELECT json_serialize_sql($1::VARCHAR)"
     [(text,)] = private_connection().sql(query, params=[f"SELECT ({expression})"]).fetchall()
-    statements = json.loads(text).get("statements")
+    try:
+        statements = json.loads(text).get("statements")
+    except RecursionError:
+        return {}
     return dict(statements[0]["node"]["select_list"][0]) if statements else {}

@@ -12,6 +12,7 @@ from os.path import commonprefix
 from sdql.addresses import without_secrets
 
 _EXCERPT_WIDTH = 100
+_LONGEST_MESSAGE = 2_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Error(Exception):
     """A fault in a query or its data: what is wrong, where, and what to do about it."""
 
     def __init__(self, message: str, span: Span | None = None, hint: str | None = None) -> None:
-        self.message = without_secrets(message)
+        self.message = shortened(message, _LONGEST_MESSAGE)
         super().__init__(self.message)
         self.span = span
         self.hint = hint and without_secrets(hint)

@@ -49,6 +49,8 @@ def is_sdql(tokens: Tokens) -> bool:
 
 def _starts_statement(tokens: Tokens, position: int) -> bool:
     """Tell `mine survival` from a column, as in `mine IS NULL`, by the token that follows."""
+    if key_at(tokens, position) == "EXPLAIN" and key_at(tokens, position + 1) == "MINE":
+        position += 1
     if key_at(tokens, position) not in STATEMENT_WORDS or position + 1 == len(tokens):
         return False
     following = tokens[position + 1]
@@ -97,7 +99,7 @@ def find_embedded(tokens: Tokens, *, with_files: bool) -> Iterator[Embedded]:
         found = None
         if in_table_brackets and _starts_statement(tokens, position):
             found = Embedded(Role.STATEMENT, position, closing_bracket(tokens, position - 1))
-        elif position == query and key in STATEMENT_WORDS:
+        elif position == query and (key in STATEMENT_WORDS or (key, after) == ("EXPLAIN", "MINE")):
             found = Embedded(Role.STATEMENT, position, len(tokens))
         elif key in TABLE_FUNCTIONS and after == "(" and before != ".":
             found = Embedded(Role.FUNCTION, position, closing_bracket(tokens, position + 1) + 1)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 
-from sdql.dialect import syntax_error
+from sdql.dialect import reserved_words, syntax_error
 from sdql.errors import Error, nearest, pointing_at
 from sdql.language import syntax
 from sdql.language.embedding import Embedded, Role, find_embedded
@@ -25,6 +25,8 @@ _CLAUSES_OF_SQL = ("ORDER", "GROUP")
 _UNFINISHED_AFTER = frozenset({"AND", "OR", "NOT", "WHEN", "THEN", "ELSE"})
 # Each try parses all the text so far. Only broken SQL needs more than a few.
 _MOST_TRIES = 50
+_FEWEST_TRIES = 3
+_TOKENS_TO_TRY = 50_000
 
 
 def _embedded(tokens: Tokens, frame: str) -> list[Embedded]:
@@ -50,21 +52,32 @@ def _possible_ends(tokens: Tokens, start: int) -> list[int]:
     ]
 
 
+def _misspelt(
+    tokens: Tokens, positions: Iterable[int], clause_words: Collection[str]
+) -> Iterator[tuple[int, str]]:
+    """The words that look like a clause's, each with that word. SQL's IN is no slip for BIN."""
+    for position in itertools.islice(positions, _MOST_TRIES):
+        key = tokens[position].key
+        is_known = key in clause_words or key.lower() in reserved_words()
+        if not is_known and (meant := nearest(key, clause_words)):
+            yield position, meant
+
+
 def find_end(tokens: Tokens, start: int, frame: str, clause_words: Collection[str]) -> int:
     """The position of the first clause word that follows complete SQL, or of the end."""
     words = _possible_ends(tokens, start)
     enders = {*clause_words, *_CLAUSES_OF_SQL}
     ends = [*(position for position in words if tokens[position].key in enders), len(tokens)]
+    n_tries = min(_MOST_TRIES, _FEWEST_TRIES + _TOKENS_TO_TRY // len(tokens))
     faults = []
-    for end in ends[:_MOST_TRIES]:
+    for end in ends[:n_tries]:
         if not (fault := _fault(tokens[start:end], frame)):
             return end
         faults.append(fault)
 
-    for position in itertools.islice(words, _MOST_TRIES):
-        word = tokens[position]
-        meant = word.key not in clause_words and nearest(word.key, clause_words)
-        if meant and not _fault(tokens[start:position], frame):
+    for position, meant in itertools.islice(_misspelt(tokens, words, clause_words), n_tries):
+        if not _fault(tokens[start:position], frame):
+            word = tokens[position]
             raise Error(
                 f'no clause starts with "{word.span.text}"', word.span, f"did you mean {meant}?"
             )

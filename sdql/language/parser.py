@@ -16,7 +16,16 @@ from sdql.description import Description
 from sdql.errors import Error, Span
 from sdql.language import fragments, syntax
 from sdql.language.slips import FORMS, unexpected
-from sdql.language.tokens import Kind, Token, Tokens, closing_bracket, key_at, span_of, tokenize
+from sdql.language.tokens import (
+    Kind,
+    Token,
+    Tokens,
+    check_brackets,
+    closing_bracket,
+    key_at,
+    span_of,
+    tokenize,
+)
 from sdql.language.tree import Builder
 from sdql.language.values import Parameters
 from sdql.resources import GRAMMAR
@@ -145,6 +154,7 @@ def parse(start: str, tokens: Tokens, parameters: Parameters, depth: int = 0) ->
             tokens[0].span,
             "keep long lists of rules or values in a table",
         )
+    check_brackets(tokens)
     feed = _Feed(start, tokens, parameters, depth)
     feed.run()
     return Builder(span.script, feed.payloads, parameters).build(feed.finish())

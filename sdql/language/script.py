@@ -8,7 +8,7 @@ from sdql.dialect import syntax_error
 from sdql.errors import Error, nearest
 from sdql.language import syntax
 from sdql.language.embedding import STATEMENT_WORDS, Embedded, Role, find_embedded, is_sdql
-from sdql.language.tokens import Kind, Tokens, span_of, split, tokenize
+from sdql.language.tokens import Kind, Tokens, key_at, span_of, split, tokenize
 from sdql.language.values import Parameters, value_of
 
 MOST_NESTED_STATEMENTS = 20
@@ -24,7 +24,8 @@ def parse_script(script: str, parameters: Parameters) -> Iterator[syntax.Stateme
             continue
         embedded = list(find_embedded(tokens, with_files=False))
         _check_first_word(tokens)
-        _check_brackets(tokens)
+        _check_bare_mine(tokens)
+        _check_functions(tokens, embedded)
         yield sql_node(tokens, without_lookalikes(tokens, embedded, "{}"), parameters, depth=0)
 
 
@@ -37,7 +38,7 @@ def _check_first_word(tokens: Tokens) -> None:
             raise Error(f'no statement starts with "{first.text}"', first, f"did you mean {meant}?")
 
 
-def _check_brackets(tokens: Tokens) -> None:
+def _check_bare_mine(tokens: Tokens) -> None:
     """`FROM MINE TARGET y` would get DuckDB's bare syntax error, some words further on."""
     for before, word, goal in zip(tokens, tokens[1:], tokens[2:], strict=False):
         is_bare = word.key == "MINE" and before.key in ("FROM", "JOIN") and goal.key in _GOALS
@@ -45,6 +46,13 @@ def _check_brackets(tokens: Tokens) -> None:
             raise Error("MINE needs brackets inside SQL", word.span, "write FROM (MINE …)")
         if is_bare:
             return
+
+
+def _check_functions(tokens: Tokens, embedded: Sequence[Embedded]) -> None:
+    for role, start, end in embedded:
+        if role is Role.FUNCTION and key_at(tokens, start - 1) in ("", "SELECT", "CALL"):
+            call = span_of(tokens[start:end])
+            raise Error(f"{tokens[start].span.text} is a table", call, f"write FROM {call.text}")
 
 
 def without_lookalikes(tokens: Tokens, embedded: list[Embedded], frame: str) -> list[Embedded]:

@@ -79,8 +79,7 @@ def _bare_value(word: Span, clause: str) -> Error:
     if word.text.upper() == "NULL":
         return Error("NULL equals nothing", word, "IS NULL matches a missing value")
     text = shortened(word.text.strip('"' + _CURLY_QUOTES))
-    straight = "straight " * (word.text[0] in _CURLY_QUOTES)
-    hint = f"text goes in {straight}single quotes: '{text}'"
+    hint = f"text goes in plain single quotes: '{text}'"
     return Error("expected a value, but found a name", word, hint)
 
 

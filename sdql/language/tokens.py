@@ -119,3 +119,9 @@ def outside_brackets(tokens: Tokens, start: int = 0) -> Iterator[int]:
         if tokens[position].key in OPENING:
             position = closing_bracket(tokens, position)
         position += 1
+
+
+def check_brackets(tokens: Tokens) -> None:
+    """Refuse brackets that are never closed, or that nest too deeply."""
+    for _ in outside_brackets(tokens):
+        pass

@@ -220,9 +220,7 @@ def _question(
     spans: dict[str, Span] = {}
     for rule, clause_span, children in clauses:
         if rule.upper() in spans:
-            raise Error(
-                f"{rule.upper()} is given twice", clause_span, "join the two into one clause"
-            )
+            raise Error(f"{rule.upper()} is given twice", clause_span, "keep one, or join the two")
         spans[rule.upper()] = clause_span
         given = children[0].key.lower() if rule == "baseline" else children[0]
         fields[_FIELDS.get(rule, rule)] = tuple(children) if rule == "bin" else given

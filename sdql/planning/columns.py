@@ -20,7 +20,7 @@ from sdql.planning.words import note_stray_words
 from sdql.workspace import Workspace
 
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|index|idx|row|rownames?|rowid|unnamed)(\d*$|[\W_])|^(pat|sub?j)id$)"
+    r"(?i:(^|[\W_])(id|key|index|idx|row|rownames?|rowid|unnamed)(\d*$|[\W_])|^(pat|subj)id$)"
     r"|[a-z](Id|ID)$"
 )
 _IDENTIFIER = "nearly every value differs, as in an identifier"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sdql.description import identifier, literal
-from sdql.errors import Error, Span, listing, nearest, pointing_at, suggestion
+from sdql.errors import Error, Span, listing, nearest, pointing_at, shortened, suggestion
 from sdql.goals.kinds import SHARED_COLUMNS
 from sdql.language import syntax
 from sdql.language.tokens import Kind, Tokens, outside_brackets, tokenize
@@ -127,7 +127,7 @@ def explaining_columns(explain: Callable[[str], tuple[str, str]]) -> Iterator[No
         yield
     except Error as error:
         if unknown := _UNKNOWN_COLUMN.match(error.message):
-            error.message, error.hint = explain(unknown[1])
+            error.message, error.hint = explain(shortened(unknown[1], 100))
         raise
 
 
@@ -135,7 +135,7 @@ def _unknown(name: str, columns: Iterable[str]) -> tuple[str, str]:
     if meant := nearest(name, columns):
         hint = f'did you mean "{meant}"?'
     else:
-        hint = f"text goes in straight single quotes: {literal(name.strip('‘’“”'))}"
+        hint = f"text goes in plain single quotes: {literal(name.strip('‘’“”'))}"
     if name.lower() in SHARED_COLUMNS:
         hint = f"WHERE chooses rows; to choose subgroups, write HAVING {name} …"
     return f'the table has no column "{name}"', hint

@@ -23,6 +23,7 @@ from sdql.planning.table import Table
 from sdql.workspace import Workspace
 
 # Squares of larger numbers, added up and squared again for Welch's test, would overflow.
+# Those of differences below its inverse would vanish.
 _LARGEST = 1e60
 
 
@@ -43,7 +44,9 @@ class MeanPlan(GoalPlan):
 
 def plan_mean(workspace: Workspace, table: Table, goal: syntax.Mean) -> MeanPlan:
     names = table.columns(goal.columns)
-    columns = [number_column(workspace, table, name, "a mean's column") for name in goal.columns]
+    columns = [
+        number_column(workspace, table, name, "the outcome of MEAN") for name in goal.columns
+    ]
     known = " AND ".join(is_known(table, column) for column in columns)
     outcome = tuple(f"{quote(column)}::DOUBLE" for column in columns)
     extremes = ", ".join(
@@ -62,6 +65,9 @@ def plan_mean(workspace: Workspace, table: Table, goal: syntax.Mean) -> MeanPlan
         if low == high:
             hint = "check the column and any WHERE"
             raise Error(f'"{column}" is {low:g} in every row', names[column].span, hint)
+        if high - low < 1 / _LARGEST:
+            message = f'"{column}" varies by only {high - low:g}, too little to compute with'
+            raise Error(message, names[column].span, "rescale it in FROM (SELECT …)")
     note_missing(workspace, n_all - n_rows, columns)
     studied = table if n_rows == n_all else table.filtered(known)
     text = f"MEAN {', '.join(map(identifier, columns))}"

@@ -93,9 +93,10 @@ def number_column(workspace: Workspace, table: Table, name: syntax.Name, role: s
     if family in (Family.DATE, Family.TIMESTAMP) or table.types[column] == "INTERVAL":
         hint = "work out a duration: FROM (SELECT *, date_diff('day', start, stop) AS days FROM …)"
     elif family is Family.TEXT:
+        hint = f"choose another column, or {hint}"
         if word := stray_words(workspace, table, [column]).get(column):
             message = f'"{column}" holds {word} among its numbers, and {role} must be a number'
-        hint = conversion(column)
+            hint = conversion(column)
     raise Error(message, name.span, hint)
 
 
@@ -112,6 +113,11 @@ def for_column(condition: Condition, table: Table, column: str) -> Condition:
 
 def matches(workspace: Workspace, table: Table, choice: syntax.Choice, condition: Condition) -> str:
     """SQL for whether a row meets a condition. A value of the wrong type matches nothing."""
+    bounds = [bound for each in condition.intervals for bound in (each.low, each.high)]
+    is_text = table.family(condition.column) is Family.TEXT
+    if is_text and any(isinstance(bound, int | Decimal | float) for bound in bounds):
+        message = f'"{condition.column}" is text, which cannot be compared with a number'
+        raise Error(message, choice.span, conversion(condition.column))
     sql = f"(try({condition.sql()}) IS TRUE)"
     with pointing_at(choice.span):
         workspace.relation(f"SELECT {sql} FROM {table.sql}")

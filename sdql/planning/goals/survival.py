@@ -173,10 +173,10 @@ def _check_events(
     unclear = not named and not all(re.sub(r"\.0+$", "", text.lower()) in _NO for text in censored)
     if unclear or len(censored) == len(codes):
         holds = values_text(commonest_values(workspace, table, columns[1]))
-        fault = (
-            f"cannot tell which value of {event} is the event" if unclear else "no row has an event"
-        )
+        fault = "cannot tell which value means an event" if unclear else "no row has an event"
         hint = f"say which: SURVIVAL({time}, {event} = …), or {event} IN (…) for several"
+        if len(codes) == 1:
+            hint = "check the column and any WHERE"
         raise Error(f"{fault}: {event} holds {holds}", choice.span, hint)
     if named and len(censored) > 1:
         workspace.note(
@@ -204,4 +204,4 @@ def _note_left_out(workspace: Workspace, codes: Sequence[_Code], time: str, even
         )
         workspace.note(f"left out {listing(parts)} with no {time}{warning * lopsided}")
     if n_unknown := sum(code.n_rows for code in codes if code.text is None):
-        workspace.note(f"left out {counted(n_unknown, 'row')} with no {event}")
+        workspace.note(f"left out {counted(n_unknown, 'row')} where {event} is missing")
