@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
@@ -9,13 +10,21 @@ from itertools import zip_longest
 import wcwidth
 
 from sdql.display.view import SKIPPED, Column, View
-from sdql.display.wrapping import cells_wide, conditions, wrapped, wrapped_between_conditions
+from sdql.display.wrapping import (
+    cells_wide,
+    conditions,
+    packed,
+    wrapped,
+    wrapped_between_conditions,
+)
 
 _GAP = "  "
 _NARROWEST_TEXT = 14
 _NARROWEST_PREDICATE = 22
 _LONGEST_UNBROKEN = 36
+_LONGEST_WHOLE_NAME = 12
 _MOST_RECORDS = 3
+_MOST_LINES_BENEATH = 3
 # Long text is cut once a table's rows would take about this many lines.
 _LINES_FOR_TEXT = 120
 
@@ -58,20 +67,34 @@ def _row_lines(
         yield _line(columns, texts, widths)
 
 
+def _name_lines(name: str, width: int) -> list[str]:
+    """
+    >>> _name_lines("model_p_value", 12)
+    ['model_p_', 'value']
+    """
+    lines = packed(re.split(r"(?<=[_ ])", name), width)
+    return [part for line in lines for part in wrapped(line, max(width, _LONGEST_UNBROKEN))]
+
+
+def _header(columns: Sequence[Column], widths: Sequence[int]) -> list[str]:
+    names = [_name_lines(column.name, width) for column, width in zip(columns, widths, strict=True)]
+    return [_line(columns, texts, widths) for texts in zip_longest(*names, fillvalue="")]
+
+
 def _natural_width(column: Column) -> int:
     return max(map(cells_wide, [column.name, *column.cells]))
 
 
 def _least_width(column: Column) -> int:
-    natural = _natural_width(column)
-    if column.is_number:
-        return natural
+    name = max(map(cells_wide, _name_lines(column.name, _LONGEST_WHOLE_NAME)))
+    cells = max(map(cells_wide, column.cells), default=0)
     if column.is_predicate:
         pieces = (piece.strip() for cell in column.cells for piece in conditions(cell))
         longest = max(map(cells_wide, pieces), default=0)
-        return min(natural, max(_NARROWEST_PREDICATE, min(longest, _LONGEST_UNBROKEN)))
-    # A short value, such as a timestamp, is not worth breaking.
-    return natural if natural <= _NARROWEST_TEXT + 5 else _NARROWEST_TEXT
+        cells = min(cells, max(_NARROWEST_PREDICATE, min(longest, _LONGEST_UNBROKEN)))
+    elif column.may_wrap and cells > _NARROWEST_TEXT + 5:  # A timestamp is not worth breaking.
+        cells = _NARROWEST_TEXT
+    return max(name, cells)
 
 
 def _total(widths: Sequence[int]) -> int:
@@ -83,7 +106,7 @@ def _fitting(columns: Sequence[Column], expendable: Sequence[Column], room: int)
     widths = {column: _least_width(column) for column in columns}
     excess = _total(list(widths.values())) - room
     for column in expendable:
-        if excess > 0:
+        if excess > 0 and column in widths:
             excess -= widths.pop(column) + len(_GAP)
     return list(widths)
 
@@ -102,36 +125,46 @@ def _widths(columns: Sequence[Column], room: int) -> list[int]:
 
 def _grid(columns: list[Column], room: int, most_lines: int | None) -> Layout:
     widths = _widths(columns, room)
-    header = list(_row_lines(columns, [column.name for column in columns], widths, None))
+    header = _header(columns, widths)
     rows = zip(*(column.cells for column in columns), strict=True)
     body = [line for row in rows for line in _row_lines(columns, row, widths, most_lines)]
     return Layout(header, body, columns, _total(widths))
 
 
+def _rules(view: View) -> list[tuple[Column, Column]]:
+    """Each predicate column with its id column. COMPARE has two such pairs."""
+    by_name = {column.name: column for column in view.columns}
+    ids = {column: column.name.replace("predicate", "id") for column in view.columns}
+    return [(by_name[name], c) for c, name in ids.items() if c.is_predicate and name in by_name]
+
+
 def _stacked(view: View, room: int) -> Layout:
-    """Each subgroup's predicate across the page, and its figures on the line beneath."""
-    number, predicate, *figures = view.columns
-    above = [number, predicate]
-    margin = _natural_width(number)
+    """Each predicate across the page, and the row's figures on the line beneath."""
+    rules = _rules(view)
+    above = [column for rule in rules for column in rule]
+    margin = max(_natural_width(number) for number, _ in rules)
     indent = " " * margin + _GAP
-    figures = _fitting(figures, view.expendable, room - len(indent))
-    widths = _widths(figures, room - len(indent))
+    room -= len(indent)
+    figures = _fitting([c for c in view.columns if c not in above], view.expendable, room)
+    widths = _widths(figures, room)
 
-    def lines(texts: Sequence[str]) -> Iterator[str]:
-        yield from _row_lines(above, texts[:2], [margin, room - len(indent)], None)
-        if texts[0] != SKIPPED:
-            yield from (indent + line for line in _row_lines(figures, texts[2:], widths, None))
-
-    shown = above + figures
-    rows = zip(*(column.cells for column in shown), strict=True)
-    body = [line for row in rows for line in lines(row)]
-    header = list(lines([column.name for column in shown]))
-    return Layout(header, body, shown, max(map(cells_wide, header + body)))
+    header = [_line(rule, [column.name for column in rule], [margin, 0]) for rule in rules]
+    header += [indent + line for line in _header(figures, widths)]
+    body = []
+    for row, first in enumerate(above[0].cells):
+        if first == SKIPPED:
+            body.append(SKIPPED.rjust(margin))
+            continue
+        for rule in rules:
+            body += _row_lines(rule, [column.cells[row] for column in rule], [margin, room], None)
+        texts = [column.cells[row] for column in figures]
+        body += [indent + line for line in _row_lines(figures, texts, widths, _MOST_LINES_BENEATH)]
+    return Layout(header, body, above + figures, max(map(cells_wide, header + body)))
 
 
 def _records(view: View, room: int) -> Layout:
     """A few rows of many columns, turned on their side."""
-    names = Column("column", [column.name for column in view.columns], False, ())
+    names = Column("column", [column.name for column in view.columns], False, (), False)
     values = [
         Column(f"row {row + 1}", [column.cells[row] for column in view.columns], False, ())
         for row in range(view.n_rows)
@@ -143,11 +176,10 @@ def _records(view: View, room: int) -> Layout:
 
 def lay_out(view: View, room: int, *, may_cut: bool) -> Layout:
     """Text wraps before any column is left out. Predicates wrap too, and are never cut."""
+    if _rules(view) and _total(list(map(_least_width, view.columns))) > room:
+        return _stacked(view, room)
     columns = _fitting(view.columns, view.expendable, room)
-    if view.is_subgroups:
-        if _total(list(map(_least_width, view.columns))) > room:
-            return _stacked(view, room)
-    elif len(columns) < len(view.columns) <= _LINES_FOR_TEXT and 0 < view.n_rows <= _MOST_RECORDS:
+    if len(columns) < len(view.columns) <= _LINES_FOR_TEXT and 0 < view.n_rows <= _MOST_RECORDS:
         return _records(view, room)
     most_lines = max(2, _LINES_FOR_TEXT // max(1, view.n_rows - view.n_skipped))
     return _grid(columns, room, most_lines if may_cut else None)

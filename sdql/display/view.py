@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -17,13 +18,14 @@ SKIPPED = "⋮"
 # The figures that matter for each goal. The first is its effect; the last gives way first.
 _FIGURES = {
     "SURVIVAL": ("hazard_ratio", "events", "median"),
-    "TARGET": ("confidence", "lift", "positives"),
+    "TARGET": ("confidence", "lift"),
     "MEAN": ("mean", "baseline_mean", "std"),
     "EFFECT": ("effect", "baseline_effect"),
 }
 _RATIOS = ("hazard_ratio", "odds_ratio", "lift")
 _NEVER_HIDDEN = ("p_adjusted", "confirmed", "subgroups")
 _OF_A_RESULT = {*SHARED_COLUMNS, *(name for kind in KINDS.values() for name in kind.columns)}
+_FIGURE_NAME = re.compile(rf"(\w+_)?({'|'.join(_OF_A_RESULT)}|similarity|jaccard)(_low|_high)?")
 
 
 @dataclass(eq=False)
@@ -32,6 +34,7 @@ class Column:
     cells: list[str]
     is_number: bool
     covers: tuple[str, ...]  # The table's columns that this one shows.
+    may_wrap: bool = True
 
     @property
     def is_predicate(self) -> bool:
@@ -87,11 +90,11 @@ def _columns(table: pa.Table, names: list[str]) -> list[Column]:
         texts = [row[position] for row in rows]
         if not pa.types.is_floating(kind):
             cells = [NULL if text is None else printable(text) for text in texts]
-        elif "predicate" in names and name.removeprefix("test_") in _OF_A_RESULT:
+        elif "predicate" in names and _FIGURE_NAME.fullmatch(name):
             cells = [NULL if text is None else _figure(name, float(text)) for text in texts]
         else:
             cells = [NULL if text is None else shortened(text) for text in texts]
-        columns.append(Column(name, cells, is_number(kind), (name,)))
+        columns.append(Column(name, cells, is_number(kind), (name,), not is_number(kind)))
     return columns
 
 

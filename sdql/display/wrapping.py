@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 import wcwidth
 
@@ -22,6 +23,17 @@ def wrapped(text: str, width: int, indent: str = "") -> list[str]:
     return wcwidth.wrap(text, width, subsequent_indent=indent, break_on_hyphens=False) or [""]
 
 
+def packed(pieces: Iterable[str], width: int) -> list[str]:
+    """As many whole pieces on each line as fit, and at least one."""
+    lines = [""]
+    for piece in pieces:
+        if cells_wide(lines[-1] + piece) <= width or not lines[-1]:
+            lines[-1] += piece
+        else:
+            lines.append(piece.lstrip())
+    return lines
+
+
 def conditions(text: str) -> list[str]:
     """The pieces of a predicate or a list of bins that read best unbroken."""
     bins = _BIN.findall(text)
@@ -33,11 +45,6 @@ def wrapped_between_conditions(text: str, width: int) -> list[str]:
     >>> wrapped_between_conditions("a < 1 AND b = 'x AND y' AND c = 2", 22)
     ['a < 1', "AND b = 'x AND y'", 'AND c = 2']
     """
-    lines = [""]
-    for piece in conditions(text):
-        if cells_wide(lines[-1] + piece) <= width or not lines[-1]:
-            lines[-1] += piece
-        else:
-            lines.append(piece.lstrip())
+    lines = packed(conditions(text), width)
     indent = "  " if lines[1:] else ""
     return [part for line in lines for part in wrapped(line, width, indent)]

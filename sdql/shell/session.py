@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Protocol
@@ -69,15 +69,18 @@ class Session:
         results = self.connection.results(script, params, on_progress)
         wants_last = _mentions_last_result(script)
         while True:
-            # Were `_` always a table, MINE without FROM would have two to choose from.
-            last = self.last if next(wants_last, False) else None
-            with self.lending({} if last is None else {LAST_RESULT: last.arrow()}):
+            with self.lending_last(wanted=next(wants_last, False)):
                 result = next(results, None)
             if result is None:
                 return
             if result.has_table and picture_of(result) is None:
                 self.last = result
             yield result
+
+    def lending_last(self, *, wanted: bool) -> AbstractContextManager[None]:
+        """Were `_` always a table, MINE without FROM would have two to choose from."""
+        last = self.last if wanted else None
+        return self.lending({} if last is None else {LAST_RESULT: last.arrow()})
 
     @contextmanager
     def lending(self, frames: Mapping[str, object]) -> Iterator[None]:

@@ -3,6 +3,8 @@ from html.parser import HTMLParser
 
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from sdql.display.tables import as_html, as_text
@@ -94,6 +96,27 @@ def test_one_wide_row_is_turned_on_its_side():
     assert [line.split() for line in text.splitlines()[2:-1]] == [
         [f"column_{n}", str(n)] for n in range(30)
     ]
+
+
+def test_a_comparison_shows_both_predicates_and_every_figure(con):
+    result = con.sql("""
+        COMPARE RULES (pnodes >= 4 AND progrec < 21, age < 45, tgrade = 'I', horTh = 'no')
+        FOR SURVIVAL(time, cens) FROM sdql_example('gbsg2')""")
+    text = as_text(result.arrow(), [])
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.count("pnodes >= 4 AND progrec < 21\n") == 3
+    assert text.endswith("\n6 rows")
+
+
+@settings(max_examples=40)
+@given(st.data())
+def test_odd_names_and_text_still_make_a_table(data):
+    names = st.sampled_from(["id", "predicate", "p_adjusted", ""]) | st.text(max_size=60)
+    names = data.draw(st.lists(names, min_size=1, max_size=8))
+    texts = data.draw(st.lists(st.none() | st.text(max_size=200), max_size=5))
+    text = as_text(pa.table([pa.array(texts, pa.string())] * len(names), names), [])
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f]", text)
+    assert re.search(rf"(?m)^{len(texts)} rows?($|; )", text)
 
 
 def test_long_text_is_cut_with_a_mark():
