@@ -1,0 +1,1 @@
+"""The checks behind credibility.py. Each prints its tables, and says which targets are met."""
