@@ -150,13 +150,18 @@ def _stacked(view: View, room: int) -> Layout:
 
     header = [_line(rule, [column.name for column in rule], [margin, 0]) for rule in rules]
     header += [indent + line for line in _header(figures, widths)]
-    body = []
+    body: list[str] = []
+    last_said: list[list[str]] = []
     for row, first in enumerate(above[0].cells):
         if first == SKIPPED:
             body.append(SKIPPED.rjust(margin))
+            last_said = []
             continue
-        for rule in rules:
-            body += _row_lines(rule, [column.cells[row] for column in rule], [margin, room], None)
+        said = [[column.cells[row] for column in rule] for rule in rules]
+        if said != last_said:  # The points of one curve share a heading.
+            for rule, texts in zip(rules, said, strict=True):
+                body += _row_lines(rule, texts, [margin, room], None)
+        last_said = said
         texts = [column.cells[row] for column in figures]
         body += [indent + line for line in _row_lines(figures, texts, widths, _MOST_LINES_BENEATH)]
     return Layout(header, body, above + figures, max(map(cells_wide, header + body)))

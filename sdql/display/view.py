@@ -25,7 +25,9 @@ _FIGURES = {
 _RATIOS = ("hazard_ratio", "odds_ratio", "lift")
 _NEVER_HIDDEN = ("p_adjusted", "confirmed", "subgroups")
 _OF_A_RESULT = {*SHARED_COLUMNS, *(name for kind in KINDS.values() for name in kind.columns)}
-_FIGURE_NAME = re.compile(rf"(\w+_)?({'|'.join(_OF_A_RESULT)}|similarity|jaccard)(_low|_high)?")
+_FIGURE_NAME = re.compile(
+    rf"(\w+_)?({'|'.join(_OF_A_RESULT)}|similarity|jaccard|survival)(_low|_high)?"
+)
 
 
 @dataclass(eq=False)

@@ -80,9 +80,7 @@ def _method_page(method: MethodEntry) -> str:
     options = [
         (name, f"{each.help} ({each.accepts.text})") for name, each in method.options.items()
     ]
-    example = (
-        f"MINE {goal} FROM sdql_example('gbsg2') BY age, pnodes, progrec\nUSING {method.name};"
-    )
+    example = f"MINE {goal} FROM sdql_example('gbsg2') BY horTh, pnodes\nUSING {method.name};"
     return _page(
         (f"{printable(method.name)}, for {method.goals}", _paragraph(method.help)),
         ("Options", _glossary(options)),

@@ -13,7 +13,7 @@ import duckdb
 
 from sdql import Connection, Error, Result
 from sdql.connection import OnProgress, Params
-from sdql.description import identifier
+from sdql.description import identifier, literal
 
 LAST_RESULT = "_"
 
@@ -104,9 +104,9 @@ class Session:
             notes.append(f"{path} is the table {identifier(name)}")
         # Parquet may be larger than memory, and is quick to read in place.
         kind = "VIEW" if path.lower().endswith((".parquet", ".pq")) else "TABLE"
-        statement = f"CREATE OR REPLACE TEMP {kind} {identifier(name)} AS READ $path"
+        statement = f"CREATE OR REPLACE TEMP {kind} {identifier(name)} AS READ {literal(path)}"
         try:
-            [result] = self.connection.results(statement, {"path": path}, on_progress)
+            [result] = self.connection.results(statement, None, on_progress)
         except Error as error:
             error.span = None  # The user never wrote that statement.
             raise

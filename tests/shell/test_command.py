@@ -1,5 +1,3 @@
-import csv
-import io
 import json
 import os
 import subprocess
@@ -123,11 +121,10 @@ def test_saved_rules_read_back(command, folder):
     rows = (f"{'=1+1' if n % 2 else '-x'},{'yes' if n % 2 else 'no'}" for n in range(60))
     (folder / "odd.csv").write_text("\n".join(["@a,relapse", *rows]))
     _, out, _ = command("odd.csv", "-c", MINE, "-fcsv")
-    [rule, *_] = csv.DictReader(io.StringIO(out))
     (folder / "rules.csv").write_text(out)
-    _, out, _ = command("rules.csv", "-c", "SELECT predicate, size FROM rules LIMIT 1", "-fjson")
-    assert json.loads(out) == [{"predicate": "\"@a\" = '=1+1'", "size": 30}]
-    assert rule["predicate"] == "\"@a\" = '=1+1'"
+    _, again, _ = command("odd.csv", "-c", "EVALUATE 'rules.csv' FROM odd", "-fjson")
+    rule = json.loads(again)[0]
+    assert (rule["predicate"], rule["size"]) == ("\"@a\" = '=1+1'", 30)
 
 
 def test_a_pipe_gets_every_row_and_column_of_a_table(command):
