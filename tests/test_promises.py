@@ -107,8 +107,11 @@ def test_a_result_is_a_table_and_tells_what_was_left_out(con, method, goal):
     assert any(note.startswith("no subgroup") for note in empty.notes)
 
 
-@pytest.mark.parametrize("validation", ["HOLDOUT 30%", "PERMUTATIONS 19"])
-@pytest.mark.parametrize("goal", GOALS)
+@pytest.mark.parametrize(
+    ("goal", "validation"),
+    [(goal, "HOLDOUT 30%") for goal in GOALS]
+    + [(goal, "PERMUTATIONS 19") for goal in GOALS if goal != "EFFECT"],  # EFFECT refuses them.
+)
 def test_splits_and_shuffles_follow_the_rows_contents(con, goal, validation):
     columns = ["nocase", "2nd", "interval", "zoned"]
     create_trial(con, columns, seed=0)
