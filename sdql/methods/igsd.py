@@ -11,18 +11,19 @@ and a cut needs only the counts along a chain, of which there are few distinct r
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from sdql.arrays import Floats, Ints
+from sdql.arrays import Ints
 from sdql.errors import Error
 from sdql.goals.library import standard_library
 from sdql.goals.target import Target, odds_ratio_range
 from sdql.index import binning
 from sdql.index.index import Subgroup
+from sdql.methods.igsd_rules import BATCH_CANDIDATES, Figures, choose_prefix, thin, worth_following
 from sdql.methods.method import Method
 from sdql.methods.options import (
     BOOLEAN,
@@ -37,8 +38,8 @@ from sdql.methods.options import (
 )
 from sdql.methods.search import Finding, Search
 
-_TOLERANCE = 1e-12
-_BATCH_CANDIDATES = 1 << 19
+_N_SCOUTS = 20
+_LONGEST_CHAIN = 250  # Chains are followed by recursion.
 
 Counts = tuple[int, int]  # A cover's size and its positives.
 Trail = tuple[Counts, ...]  # The counts after each step of a chain.
@@ -92,12 +93,6 @@ class Igsd(Method):
         return findings
 
 
-class _Figures(NamedTuple):
-    gain: float
-    is_significant: bool
-    odds_range: int
-
-
 class _Step(NamedTuple):
     item: int
     counts: Counts
@@ -114,7 +109,7 @@ class _Node:
 
 
 class _CutShortError(Exception):
-    """Time or the budget ran out."""
+    """Time ran out, or the search met a limit that the message names."""
 
 
 class _ClassSearch:
@@ -127,7 +122,7 @@ class _ClassSearch:
         self._min_length = max(method.min_length, search.bounds.min_length, len(search.fixed))
         self._n_candidates = 0
         self._nodes: dict[tuple[bytes, frozenset[int]], _Node] = {}
-        self._figures: dict[Counts, _Figures] = {}
+        self._figures: dict[Counts, Figures] = {}
         self._cuts: dict[Trail, int] = {}
         index = search.index
         by_name = sorted(range(len(index.attributes)), key=lambda at: index.attributes[at].name)
@@ -141,25 +136,32 @@ class _ClassSearch:
         try:
             [root] = self._nodes_of([()])
             # The most promising first, in case the search is cut short.
-            for step in sorted(root.steps, key=lambda step: -self._figures[step.counts].gain):
+            firsts = sorted(root.steps, key=self._gain, reverse=True)
+            prefixes.update(self._scout(firsts[:_N_SCOUTS]))
+            for step in firsts:
                 prefixes.update(self._cut_chains(step))
-        except _CutShortError:
+        except _CutShortError as cause:
             if not self._search.timed_out:
-                self._search.note(
-                    f"igsd used up its budget of {self._method.budget:,} candidates, so the "
-                    "result is incomplete; try fewer columns, mode = maximum, or budget = all"
-                )
-        gains = {prefix: self._figures[prefixes[prefix]].gain for prefix in self._thin(prefixes)}
+                self._search.why_empty = "the search stopped before the first"
+                self._search.note(f"igsd is incomplete: {cause}")
+        kept = thin(self._search.index, sorted(prefixes, key=self._order), self._method.prune)
+        gains = {prefix: self._figures[prefixes[prefix]].gain for prefix in kept}
         order = sorted(gains, key=lambda prefix: (-round(gains[prefix], 12), self._order(prefix)))
         return [Finding(self._goal, prefix, gains[prefix]) for prefix in order]
 
     def _order(self, chain: Subgroup) -> tuple[int, list[int]]:
         return len(chain), [self._ranks[item] for item in chain]
 
+    def _gain(self, step: _Step) -> float:
+        return self._figures[step.counts].gain
+
+    def _printed(self, chain: Iterable[int]) -> Subgroup:
+        return tuple(sorted(chain, key=self._ranks.__getitem__))
+
     # Growing
 
     def _count(self, chains: Sequence[Subgroup]) -> Iterator[tuple[Sequence[Subgroup], Ints]]:
-        step = max(1, _BATCH_CANDIDATES // self._search.index.n_cells)
+        step = max(1, BATCH_CANDIDATES // self._search.index.n_cells)
         for start in range(0, len(chains), step):
             batch = chains[start : start + step]
             yield batch, self._search.index.tally_cells(self._goal.tally, batch)
@@ -167,7 +169,10 @@ class _ClassSearch:
     def _spend(self, n_candidates: int) -> None:
         self._n_candidates += n_candidates
         if self._search.out_of_time(self._progress) or self._n_candidates > self._method.budget:
-            raise _CutShortError
+            raise _CutShortError(
+                f"it used up its budget of {self._method.budget:,} candidates; "
+                "try fewer columns, a lower depth, or budget = all"
+            )
 
     def _nodes_of(self, chains: Sequence[Subgroup]) -> list[_Node]:
         index, nodes = self._search.index, []
@@ -203,9 +208,7 @@ class _ClassSearch:
         """The candidates whose gain reaches their own chain's threshold."""
         measures = standard_library().measures["TARGET"]
         gains = measures["info_gain"].formula(self._goal.statistics_of(counts))
-        best, spread = _best_and_spread(gains, rows)
-        threshold = spread if at_root else best if self._method.mode == "maximum" else best - spread
-        kept = gains >= threshold - _TOLERANCE
+        kept = worth_following(gains, rows, self._method.mode, at_root)
 
         statistics = self._goal.statistics_of(counts[kept])
         total, total_positives = self._search.index.n_rows, self._goal.total_positives
@@ -217,7 +220,7 @@ class _ClassSearch:
         ):
             if (size, hits) not in self._figures:
                 others = total - total_positives - size + hits
-                self._figures[size, hits] = _Figures(
+                self._figures[size, hits] = Figures(
                     gain,
                     math.erfc(math.sqrt(chi_squared / 2)) <= self._method.alpha,
                     odds_ratio_range(hits * others, (size - hits) * (total_positives - hits)),
@@ -238,6 +241,8 @@ class _ClassSearch:
         """The distinct ways in which a chain of this length can be completed from here."""
         if length == self._depth or not node.steps:
             return {()} if length >= len(self._search.fixed) else set()
+        if length > _LONGEST_CHAIN:
+            raise _CutShortError(f"a chain passed {_LONGEST_CHAIN} conditions; set a depth")
         room = UNLIMITED if self._depth == UNLIMITED else self._depth - length
         if room not in node.futures:
             node.futures[room] = {
@@ -249,6 +254,21 @@ class _ClassSearch:
         return node.futures[room]
 
     # Cutting
+
+    def _scout(self, firsts: Sequence[_Step]) -> Iterator[tuple[Subgroup, Counts]]:
+        """Cut one chain from each step, so that a search which drowns in ties still has patterns.
+
+        The full search meets these chains too, so they change no complete result.
+        """
+        walks = [[step] for step in firsts]
+        while current := walks:
+            walks = []
+            chains = [tuple(step.item for step in walk) for walk in current]
+            for walk, chain, node in zip(current, chains, self._nodes_of(chains), strict=True):
+                if node.steps and len(walk) < self._depth:
+                    walks.append([*walk, max(node.steps, key=self._gain)])
+                elif length := self._cut(tuple(step.counts for step in walk)):
+                    yield self._printed(chain[:length]), walk[length - 1].counts
 
     def _cut_chains(self, first: _Step) -> dict[Subgroup, Counts]:
         """The prefixes at which some chain that starts with this step is cut."""
@@ -264,7 +284,7 @@ class _ClassSearch:
                     chosen[prefix] = trail[-1]
                 if max(cuts, default=0) > len(trail):
                     for step, child in self._children(node, len(trail)):
-                        longer = tuple(sorted((*prefix, step.item), key=self._ranks.__getitem__))
+                        longer = self._printed((*prefix, step.item))
                         key = child, (*trail, step.counts)
                         frontier[key] = min(longer, frontier.get(key, longer), key=self._order)
         return chosen
@@ -277,54 +297,5 @@ class _ClassSearch:
                 for length, counts in enumerate(trail, 1)
                 if length >= self._min_length and counts[0] <= self._search.bounds.max_size
             }
-            self._cuts[trail] = _choose_prefix(prefixes, self._method.cut) if prefixes else 0
+            self._cuts[trail] = choose_prefix(prefixes, self._method.cut) if prefixes else 0
         return self._cuts[trail]
-
-    def _thin(self, prefixes: dict[Subgroup, Counts]) -> list[Subgroup]:
-        """One pattern for each cover; with `prune`, only those with no other cover inside them."""
-        items = sorted({item for prefix in prefixes for item in prefix})
-        by_closure: dict[bytes, Subgroup] = {}
-        for batch, counts in self._count(sorted(prefixes, key=self._order)):
-            sizes = counts.sum(-1)
-            for prefix, closure in zip(batch, sizes[:, items] == sizes[:, :1], strict=True):
-                by_closure.setdefault(closure.tobytes(), prefix)
-        patterns = list(by_closure.values())
-        if not self._method.prune or not patterns:
-            return patterns
-        inside = np.frombuffer(b"".join(by_closure), bool).reshape(len(patterns), -1)
-        patterns_inside = dict(zip(items, np.packbits(inside.T, axis=1), strict=True))
-
-        def n_inside(pattern: Subgroup) -> int:
-            within_all = np.bitwise_and.reduce([patterns_inside[item] for item in pattern])
-            return int(np.bitwise_count(within_all).sum())
-
-        return [pattern for pattern in patterns if n_inside(pattern) == 1]
-
-
-def _best_and_spread(gains: Floats, groups: Ints) -> tuple[Floats, Floats]:
-    """For each gain, the maximum and the sample standard deviation of its group."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-1))
-    sizes = np.diff(starts, append=len(gains))
-    deviations = gains - np.repeat(np.add.reduceat(gains, starts) / sizes, sizes)
-    spreads = np.sqrt(np.add.reduceat(deviations**2, starts) / np.maximum(sizes - 1, 1))
-    return np.repeat(np.maximum.reduceat(gains, starts), sizes), np.repeat(spreads, sizes)
-
-
-def _choose_prefix(prefixes: dict[int, _Figures], cut: str) -> int:
-    """Take the shortest prefix that is good enough, then go on while the odds ratio rises."""
-    gains = [figures.gain for figures in prefixes.values()]
-    mean = sum(gains) / len(gains)
-    spread = math.sqrt(sum((gain - mean) ** 2 for gain in gains) / max(len(gains) - 1, 1))
-    least = max(gains) - spread - _TOLERANCE
-    choice = previous = 0
-    for length, figures in prefixes.items():
-        if not figures.is_significant or figures.gain < least:
-            continue
-        if not choice or figures.odds_range > prefixes[choice].odds_range:
-            choice = length
-        elif figures.odds_range == prefixes[choice].odds_range and length == previous + 1:
-            choice = length if cut == "last" else choice
-        else:
-            break
-        previous = length
-    return choice
