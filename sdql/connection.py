@@ -128,7 +128,7 @@ def connect(
         return Connection(database, is_ours=False)
     if not isinstance(database, str | os.PathLike):
         raise Error(
-            f"connect takes a database's path or a DuckDB connection, not {type(database).__name__}",
+            f"connect takes a path or a DuckDB connection, not {type(database).__name__}",
             hint="for a frame, write sdql.query(text, data=frame)",
         )
     with duckdb_errors():

@@ -154,7 +154,14 @@ class Workspace:
         )
         if policy == "STANDARD_POLICY" and not is_locked:
             self.rows(f"SET {_POLICY} = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")
-            self._undo.append(lambda: self.connection.execute(f"RESET {_POLICY}"))
+            self._undo.append(self._reset_policy)
+
+    def _reset_policy(self) -> None:
+        try:
+            self.connection.execute(f"RESET {_POLICY}")
+        except duckdb.Error:  # The transaction has failed, but the value shows database-wide.
+            with self.connection.cursor() as cursor:
+                cursor.execute(f"RESET {_POLICY}")
 
     def on_close(self, undo: Callable[[], object]) -> None:
         self._undo.append(undo)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sdql.analysis.fitting import by_column, holds
-from sdql.description import Condition, Description, literals
+from sdql.description import Condition, Description, literals, quote
 from sdql.index.attribute import MOST_CELLS, Attribute
 from sdql.index.build import build_index
 from sdql.index.index import Index, Subgroup
@@ -18,7 +18,6 @@ from sdql.planning.study import Study
 from sdql.workspace import Workspace
 
 _GROUP_SIZE = 62  # The bits of a signature.
-_GROUPS_AT_ONCE = 16
 
 
 def in_groups(conditions: Sequence[Condition], size: int = _GROUP_SIZE) -> list[list[Condition]]:
@@ -56,26 +55,30 @@ class _Combinations(Attribute):
 def _attributes(
     workspace: Workspace, table: str, groups: Sequence[Sequence[Condition]]
 ) -> Iterator[_Combinations]:
-    for start in range(0, len(groups), _GROUPS_AT_ONCE):
-        workspace.report("testing the rules", start / len(groups))
-        some = groups[start : start + _GROUPS_AT_ONCE]
-        lists = (f"list(DISTINCT {signature_sql(group)}) AS s{n}" for n, group in enumerate(some))
-        [found] = workspace.rows(f"SELECT {', '.join(lists)} FROM {table}")
-        for group, signatures in zip(some, found, strict=True):
-            if len(signatures) > MOST_CELLS:
-                yield from _attributes(workspace, table, in_groups(group, (len(group) + 1) // 2))
-            else:
-                yield _Combinations(
-                    group[0].column, (), group=tuple(group), signatures=tuple(sorted(signatures))
-                )
+    """For groups on one column."""
+    column = groups[0][0].column
+    lists = (
+        f"list(DISTINCT {signature_sql(group)}) AS __sdql_{n}" for n, group in enumerate(groups)
+    )
+    values = f"(SELECT DISTINCT {quote(column)} FROM {table})"
+    [found] = workspace.rows(f"SELECT {', '.join(lists)} FROM {values}")
+    for group, signatures in zip(groups, found, strict=True):
+        if len(signatures) > MOST_CELLS:
+            yield from _attributes(workspace, table, in_groups(group, (len(group) + 1) // 2))
+        else:
+            yield _Combinations(
+                column, (), group=tuple(group), signatures=tuple(sorted(signatures))
+            )
 
 
 def index_descriptions(
     workspace: Workspace, study: Study, descriptions: Sequence[Description]
 ) -> tuple[Index, list[Subgroup]]:
     """An index of the study's rows, and the subgroup in it of each fitted description."""
-    groups = [group for each in by_column(descriptions).values() for group in in_groups(each)]
-    attributes = list(_attributes(workspace, study.table.sql, groups))
+    attributes: list[_Combinations] = []
+    for conditions in by_column(descriptions).values():
+        workspace.report("testing the rules")
+        attributes += _attributes(workspace, study.table.sql, in_groups(conditions))
     index = build_index(workspace, study.encoding(attributes))
     selectors = {
         condition.sql(): index.selector(position, attribute.codes_of(bit))

@@ -12,17 +12,17 @@ from sdql.analysis.stored import in_other_text
 from sdql.errors import Error, Span
 from sdql.index.binning import common_values_apart
 from sdql.language import syntax
+from sdql.methods.method import DEFAULT_BINS
 from sdql.planning.bins import Bins, plan_bins
 from sdql.planning.context import Context
 from sdql.planning.study import plan_study
 from sdql.planning.table import Table, plan_table
 
-_DEFAULT_BINS = 5
 _NAME_THE_ROWS = "name the rows with FROM"
 
 
 def default_bins(question: syntax.Question, table: Table) -> Bins:
-    return plan_bins(question.bins, table, common_values_apart, _DEFAULT_BINS)
+    return plan_bins(question.bins, table, common_values_apart, DEFAULT_BINS)
 
 
 def has_fingerprint(origin: str | None, fingerprint: str) -> bool:
@@ -71,8 +71,6 @@ class Provenance:
 
 
 def _is_unchanged(context: Context, table: Table, origin: str, mining: _Mining) -> bool:
-    if isinstance(mining.statement.validation, syntax.Holdout):
-        return True  # Its fingerprint is of the training rows alone.
     quiet = replace(context.workspace, notes=[])
     study = plan_study(quiet, table, mining.statement, default_bins(mining.statement, table))
     return has_fingerprint(origin, study.fingerprint(quiet))

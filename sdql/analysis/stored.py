@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from sdql.description import Description, literal, quote
@@ -13,6 +15,7 @@ from sdql.language import syntax
 from sdql.language.parser import parse_description
 from sdql.planning.context import Context
 from sdql.planning.types import Family, family_of
+from sdql.sources.spellings import tidy
 from sdql.workspace import Workspace
 
 MOST_RULES = 100_000
@@ -22,6 +25,7 @@ _READ_AS = {
     **dict.fromkeys(["predicate", "goal", "origin"], "VARCHAR"),
     **dict.fromkeys(["size", "p_value", "p_adjusted"], "DOUBLE"),
 }
+_TEXT_FILES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 _LONGEST_SHOWN = 80
 
 
@@ -55,7 +59,8 @@ def read_rules(context: Context, rules: syntax.Rules) -> tuple[list[StoredRule],
         return [StoredRule(*pair) for pair in enumerate(rules.descriptions, 1)], ()
     workspace = context.workspace
     with pointing_at(rules.span):
-        table = f"(FROM {context.resolve(rules)})"
+        read = context.resolve(rules)
+        table = f"(FROM {_untidied(rules) or read})"
         types = {name.lower(): kind for name, kind in workspace.schema(table).items()}
         if "predicate" not in types:
             raise Error(
@@ -73,6 +78,22 @@ def read_rules(context: Context, rules: syntax.Rules) -> tuple[list[StoredRule],
         StoredRule(number, _description(workspace, number, row["predicate"], rules.span), row)
         for number, row in zip(_ids(workspace, rows), rows, strict=True)
     ], list(types)
+
+
+def _untidied(rules: syntax.Sql) -> str | None:
+    """DuckDB's own reading of a file in which SDQL's reader would respell a predicate's values.
+
+    It turns a no-break space into a space, for one, and the rule would then miss its rows.
+    """
+    file, *others = rules.parts
+    if others or not isinstance(file, syntax.File) or file.options:
+        return None
+    path = Path(file.path).expanduser()
+    if path.suffix.lower() not in _TEXT_FILES or not path.is_file():
+        return None
+    text = path.read_text("utf-8-sig", errors="replace").strip()
+    is_respelled = "\ufffd" not in text and tidy(text) != text
+    return literal(glob.escape(str(path))) if is_respelled else None
 
 
 def _plain(type_name: str) -> str:

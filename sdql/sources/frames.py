@@ -13,7 +13,8 @@ from sdql.workspace import duckdb_errors
 if TYPE_CHECKING:
     import pandas as pd
 
-_LIBRARIES = frozenset({"pandas", "polars", "pyarrow"})
+_LIBRARIES = frozenset({"polars", "pyarrow"})
+_TABLES = frozenset({"DataFrame", "LazyFrame", "Table", "RecordBatch", "Dataset"})
 # Any one value of these says the type of all. An int's or a Decimal's depends on its size.
 _SELF_EVIDENT = ({str}, {bool}, {float}, {bytes}, {datetime.date})
 
@@ -25,10 +26,7 @@ def scannable(name: str, frame: Any) -> object:
         return _with_sure_types(frame)
     if ("pyarrow", "RecordBatchReader") in ancestry:
         return frame.read_all()  # A stream can be read only once.
-    is_table = any(
-        library in _LIBRARIES and kind.endswith(("Frame", "Table", "RecordBatch", "Dataset"))
-        for library, kind in ancestry
-    )
+    is_table = any(library in _LIBRARIES and kind in _TABLES for library, kind in ancestry)
     if is_table or isinstance(frame, duckdb.DuckDBPyRelation):
         return frame
     raise Error(

@@ -1,0 +1,1 @@
+FROM mine($$ MINE SURVIVAL FROM {{ ref('patients') }} $$)

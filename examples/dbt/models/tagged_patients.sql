@@ -1,0 +1,1 @@
+FROM mine($$ APPLY {{ ref('risk_groups') }} TO {{ ref('patients') }} $$)
