@@ -11,7 +11,7 @@ from os.path import commonprefix
 
 from sdql.addresses import without_secrets
 
-_EXCERPT_WIDTH = 100
+_EXCERPT_WIDTH = 72
 _LONGEST_MESSAGE = 2_000
 
 

@@ -8,13 +8,13 @@ from decimal import Decimal
 
 import pyarrow as pa
 
+from sdql.addresses import without_secrets
 from sdql.analysis.results import text_table
 from sdql.description import identifier
 from sdql.index.build import build_index
 from sdql.language import syntax
 from sdql.planning.context import Context
 from sdql.planning.plan import Plan, plan_mine
-from sdql.sources.addresses import without_secrets
 
 _LONGEST_COUNTED = 100
 

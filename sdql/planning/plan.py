@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from sdql.addresses import without_secrets
 from sdql.description import identifier
 from sdql.errors import Error
 from sdql.goals.kinds import SHARED_COLUMNS
@@ -22,7 +23,6 @@ from sdql.planning.method import plan_method
 from sdql.planning.study import Study, kind_of, plan_study
 from sdql.planning.table import Table, plan_table
 from sdql.planning.validation import OnOtherRows, Shuffles, Split, plan_validation
-from sdql.sources.addresses import without_secrets
 from sdql.workspace import Workspace
 
 MOST_SUBGROUPS = 100_000

@@ -20,6 +20,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 
 from sdql import Error
+from sdql.addresses import without_secrets
 from sdql.description import identifier
 from sdql.display.safety import printable
 from sdql.errors import listing
@@ -27,7 +28,6 @@ from sdql.shell.completion import Suggestions, starting_with, suggest
 from sdql.shell.dot_commands import COMMANDS, as_command, run_command
 from sdql.shell.editing import Highlighter, is_finished
 from sdql.shell.terminal import Terminal, say, show_error
-from sdql.sources.addresses import without_secrets
 
 _SECRET = re.compile(r"\b(SECRET|ENCRYPTION_KEY)\b|secret_\w+", re.IGNORECASE)
 
