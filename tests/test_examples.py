@@ -23,7 +23,7 @@ OUTCOMES = {
            AND count(*) = (SELECT count(DISTINCT id) FROM 'risk_curves.csv')
         FROM 'risk_groups.csv'""",
     "survival": "SELECT bool_and(p_value < 0.05) FROM last",
-    "target": "SELECT bool_and(predicate LIKE '%stage%' AND predicate LIKE '%treatment%') FROM last",
+    "target": "SELECT bool_and('stage' IN predicate AND 'treatment' IN predicate) FROM last",
 }
 
 

@@ -65,7 +65,7 @@ class Provenance:
                 if first.parameters:  # This statement's own may have the same names.
                     table = replace(table, sql=workspace.store(f"FROM {table.sql}"))
             if not all(_is_unchanged(context, table, *pair) for pair in minings.items()):
-                message = f"the rows {table.text} have changed since these rules were mined"
+                message = "the rows of the source have changed since these rules were mined"
                 raise Error(message, here, _NAME_THE_ROWS)
         return table
 

@@ -95,8 +95,9 @@ def test_rules_survive_a_file(con, tmp_path, extension):
 def test_rules_apply_in_a_new_process(trial, tmp_path):
     trial.sql("CREATE TABLE r AS MINE SURVIVAL FROM trial")
     trial.sql("COPY r TO ?", [str(tmp_path / "r.csv")])
-    code = """import sdql; print(sdql.query('''SELECT histogram(id) FROM (SELECT unnest(subgroups) id
-              FROM (APPLY 'r.csv' TO sdql_example('gbsg2')))''').arrow()[0][0].values.field(1).tolist())"""
+    tags = "SELECT unnest(subgroups) AS id FROM (APPLY 'r.csv' TO sdql_example('gbsg2'))"
+    query = f"SELECT count(*) AS n FROM ({tags}) GROUP BY id ORDER BY id"
+    code = f"import sdql; print(sdql.query({query!r}).arrow()['n'].to_pylist())"
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
     assert json.loads(printed) == trial.sql("FROM r").df()["size"].tolist()
 
