@@ -18,11 +18,11 @@ from sdql.goals.survival import Survival
 from sdql.index.attribute import Attribute
 from sdql.index.index import Subgroup
 from sdql.index.intrinsics import kernel
-from sdql.index.outcomes import Tally
+from sdql.index.outcomes import Outcomes, Tally
 
 _SIZE, _EXCESS, _LINEAR, _W = range(4)  # The lanes of a sum.
 _SLACK = 1e-8  # More than rounding can move a bound, and than `settled` takes for a tie.
-_MOST_SEGMENTS = 32
+_FEWEST_SPLITS, _MOST_SPLITS = 12, 32
 
 
 def cuttable(attribute: Attribute) -> range:
@@ -38,6 +38,24 @@ class Segments(NamedTuple):
     least_w: Floats
 
 
+def _segment_breaks(outcomes: Outcomes, w: Floats, n_splits: int) -> Ints:
+    """Start from the strata, and keep splitting the segment that leaves the bounds widest."""
+    n_before = np.append(0.0, np.cumsum(outcomes.counts))
+
+    def doubt(start: Ints, stop: Ints) -> Floats:
+        widths: Floats = (n_before[stop] - n_before[start]) ** 2 * (w[start] - w[stop - 1])
+        return widths
+
+    breaks = outcomes.stratum_breaks
+    for _ in range(n_splits):
+        worst = doubt(breaks[:-1], breaks[1:]).argmax()
+        start, stop = breaks[worst : worst + 2]
+        if len(splits := np.arange(start + 1, stop)):
+            best = (doubt(start, splits) + doubt(splits, stop)).argmin()
+            breaks = np.insert(breaks, worst + 1, splits[best])
+    return breaks
+
+
 class Candidates:
     def __init__(self, goal: Survival, min_size: int, min_new: int) -> None:
         assert goal.tally.weights is not None
@@ -45,10 +63,11 @@ class Candidates:
         self._limits = min_size, min_new
         outcomes, weights = index.outcomes, goal.tally.weights[:, :3].copy()
         # More segments give closer bounds, but cost as much for an empty cell as for a full one.
-        n_segments = min(math.isqrt(index.n_rows) // 2 + 1, _MOST_SEGMENTS)
-        evenly = np.arange(n_segments) * len(outcomes) // n_segments
-        breaks = np.union1d(outcomes.stratum_breaks, evenly)
+        n_splits = min(max(math.isqrt(index.n_rows) // 2, _FEWEST_SPLITS), _MOST_SPLITS)
+        breaks = _segment_breaks(outcomes, weights[:, 2], n_splits)
         self._tally = Tally(breaks, weights)
+        # With weights a tally visits only the rule's rows, so it counts faster than a plain count.
+        self._counter = Tally(breaks[[0, -1]], weights)
         w, starts = weights[:, 2], breaks[:-1]
         self._segments = Segments(
             np.isin(starts, outcomes.stratum_breaks),
@@ -69,9 +88,10 @@ class Candidates:
 
         Each is its attribute, the cell at which it starts, and the cell that it reaches.
         """
-        sums = self._index.tally_cells(self._tally, [rule, (*rule, uncovered)])
+        sums = self._index.tally_cells(self._tally, [rule])[0]
+        new_rows = self._index.tally_cells(self._counter, [(*rule, uncovered)])[0, :, 0, _SIZE]
         found: list[list[int]] = _contenders(
-            sums, self._sweeps, is_open, *self._segments, *self._limits
+            sums, new_rows, self._sweeps, is_open, *self._segments, *self._limits
         ).tolist()
         return found
 
@@ -106,6 +126,7 @@ def _bounds(
 @kernel
 def _contenders(
     sums: Floats,
+    new_rows: Floats,
     sweeps: Ints,
     is_open: Flags,
     begins_stratum: Flags,
@@ -114,16 +135,14 @@ def _contenders(
     min_size: int,
     min_new: int,
 ) -> Ints:
-    """`sums` is (the rule's rows, its uncovered rows) × cell × segment × lane."""
-    n_cells, n_segments, n_lanes = sums.shape[1:]
-    sizes = np.zeros((2, n_cells))
+    """`sums` is cell × segment × lane, and `new_rows` counts each cell's uncovered rows."""
+    n_cells, n_segments, n_lanes = sums.shape
+    sizes = np.zeros(n_cells)
     for cell in range(n_cells):
         for segment in range(n_segments):
-            sizes[0, cell] += sums[0, cell, segment, _SIZE]
-            sizes[1, cell] += sums[1, cell, segment, _SIZE]
+            sizes[cell] += sums[cell, segment, _SIZE]
 
-    conditions = np.empty((2 * n_cells, 3), np.int64)
-    new_rows, highest = np.empty(2 * n_cells), np.empty(2 * n_cells)
+    conditions, figures = np.empty((2 * n_cells, 3), np.int64), np.empty((2 * n_cells, 3))
     n_found, to_beat = 0, 0.0
     run = np.empty((n_segments, n_lanes))
     for attribute, start, end in sweeps:
@@ -133,12 +152,12 @@ def _contenders(
         cell = start
         while is_open[attribute] and cell != end + step:
             beyond = cell + step
-            while beyond != end + step and not sizes[0, beyond]:
+            while beyond != end + step and not sizes[beyond]:
                 beyond += step
-            size, n_new = size + sizes[0, cell], n_new + sizes[1, cell]
+            size, n_new = size + sizes[cell], n_new + new_rows[cell]
             for segment in range(n_segments):
                 for lane in range(n_lanes):
-                    run[segment, lane] += sums[0, cell, segment, lane]
+                    run[segment, lane] += sums[cell, segment, lane]
             leaves_rows_out = beyond != end + step
             if (start == end or leaves_rows_out) and size >= min_size and n_new >= min_new:
                 low, high = _bounds(run, begins_stratum, most_w, least_w)
@@ -147,10 +166,29 @@ def _contenders(
                     # A threshold lies halfway between the nearest cells that hold rows.
                     reach = (cell + beyond - step) // 2
                     conditions[n_found] = attribute, start, reach
-                    new_rows[n_found], highest[n_found] = n_new, high
+                    figures[n_found] = n_new, low, high
                     n_found += 1
             cell = beyond
 
-    best = np.flatnonzero(highest[:n_found] >= to_beat)
-    ranked: Ints = conditions[best[np.argsort(-new_rows[best], kind="mergesort")]]
-    return ranked
+    shortlist: Ints = conditions[_shortlist(figures[:n_found], to_beat)]
+    return shortlist
+
+
+@kernel
+def _shortlist(figures: Floats, to_beat: float) -> Ints:
+    """The conditions that can reach `to_beat`, given each one's new rows and its two bounds.
+
+    In a small cover, thresholds on many columns cut off the very same rows. They tie, which shows
+    in equal bounds, so only the first is kept.
+    """
+    hopeful = np.flatnonzero(figures[:, 2] >= to_beat)
+    n_kept = 0
+    for at in hopeful[np.argsort(-figures[hopeful, 0], kind="mergesort")]:
+        for kept in hopeful[:n_kept]:
+            gap = abs(figures[at, 1] - figures[kept, 1]) + abs(figures[at, 2] - figures[kept, 2])
+            if gap < 1e-12 * figures[at, 1]:
+                break
+        else:
+            hopeful[n_kept] = at
+            n_kept += 1
+    return hopeful[:n_kept]
