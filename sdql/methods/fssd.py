@@ -142,10 +142,11 @@ class _Grid:
 
 
 class _Nodes(NamedTuple):
-    """Boxes that were just narrowed on one column, in depth-first order."""
+    """Boxes in depth-first order. Each is a parent's box with new ends on one column."""
 
-    boxes: Ints
+    parent: Ints
     column: Ints
+    ends: Ints
     lowered_high: Flags
     positives: Ints
     # The best box, by its number, that this node comes before. Only that one loses a tie to it.
@@ -222,23 +223,20 @@ class _Round:
         """Find the first of the best boxes in depth-first order. False if cut short."""
         cost = len(self._grid.cells) * -(-self._index.n_rows // _ROWS_PER_COUNT)
         batch = max(1, _BATCH_CELLS // len(self._grid.cells))
-        n_positives = self._goal.by_stratum(
-            self._index.tally(self._goal.tally, [(self._uncovered,)])
-        )
-        zero = np.zeros(1, np.int64)
-        stack = [_Nodes(self._whole, zero, zero > 0, n_positives[1][0], zero)]
+        left = self._index.tally(self._goal.tally, [(self._uncovered,)])
+        zero, positives = np.zeros(1, np.int64), self._goal.by_stratum(left)[1][0]
+        stack = [(self._whole, _Nodes(zero, zero, self._whole[..., 0], zero > 0, positives, zero))]
         while stack:
-            nodes = stack.pop()
+            parents, nodes = stack.pop()
             nodes = nodes.take(nodes.positives * self._n_negatives >= self._to_beat(nodes.precedes))
-            if not len(nodes.boxes):
+            if not len(nodes.parent):
                 continue
             if (affordable := min(batch, budget // cost)) < 1 or self._search.out_of_time():
                 return False
-            if len(nodes.boxes) > affordable:
-                stack.append(nodes.take(slice(affordable, None)))
-                nodes = nodes.take(slice(affordable))
-            budget -= cost * len(nodes.boxes)
-            stack.append(self._visit(nodes))
+            stack.append((parents, nodes.take(slice(affordable, None))))
+            nodes = nodes.take(slice(affordable))
+            budget -= cost * len(nodes.parent)
+            stack.append(self._visit(parents, nodes))
         return True
 
     def _to_beat(self, precedes: Ints) -> Ints:
@@ -246,40 +244,43 @@ class _Round:
         least: Ints = np.maximum(self.gain + (precedes != self._n_bests), 1)
         return least
 
-    def _visit(self, nodes: _Nodes) -> _Nodes:
-        """Close the boxes, keep the best, and return their children."""
-        positives = self._positives(nodes.boxes)
+    def _visit(self, parents: Ints, nodes: _Nodes) -> tuple[Ints, _Nodes]:
+        """Close the boxes and keep the best. Returns the closures and their children."""
+        boxes, each = parents[nodes.parent], np.arange(len(nodes.parent))
+        boxes[each, :, nodes.column] = nodes.ends
+        positives = self._positives(boxes)
         closed = self._grid.closures(positives)
         # If closing changes what the search has already settled, another path leads to that box.
-        changed = closed != nodes.boxes
+        changed = closed != boxes
         is_earlier = np.arange(closed.shape[2]) < nodes.column[:, None]
         is_new = ~(changed.any(1) & is_earlier).any(1)
-        is_new &= ~(nodes.lowered_high & changed[np.arange(len(closed)), LOW, nodes.column])
-        nodes, positives = nodes._replace(boxes=closed).take(is_new), positives[is_new]
+        is_new &= ~(nodes.lowered_high & changed[each, LOW, nodes.column])
+        nodes, closed, positives = nodes.take(is_new), closed[is_new], positives[is_new]
 
-        gains, viable = self._judge(nodes.boxes)
+        gains, viable = self._judge(closed)
         if (wins := gains >= self._to_beat(nodes.precedes)).any():
             winner = int((gains * wins).argmax())
-            self.box, self.gain = nodes.boxes[winner], int(gains[winner])
+            self.box, self.gain = closed[winner], int(gains[winner])
             self._n_bests += 1
             nodes.precedes[:winner] = self._n_bests
-        return self._children(nodes.take(viable), positives[viable])
+        closed = closed[viable]
+        return closed, self._children(nodes.take(viable), closed, positives[viable])
 
-    def _children(self, nodes: _Nodes, positives: Ints) -> _Nodes:
+    def _children(self, nodes: _Nodes, boxes: Ints, positives: Ints) -> _Nodes:
         """A cell gives at most one: a free column takes the cell, or a range sheds it."""
         grid = self._grid
         # A free column of numbers first takes its whole range, which leaves out the NULLs.
         in_range = np.add.reduceat(positives * grid.is_ordered, grid.starts, axis=1)
         may_give = grid.is_item & ~grid.is_ordered & (positives > 0)
-        rows, columns = np.nonzero(nodes.boxes[:, LOW] < nodes.boxes[:, HIGH])
+        rows, columns = np.nonzero(boxes[:, LOW] < boxes[:, HIGH])
         for side in (LOW, HIGH):
-            may_give[rows, nodes.boxes[rows, side, columns]] = True
-        rows, columns = np.nonzero((nodes.boxes[:, LOW] == grid.spare) & (in_range > 0))
+            may_give[rows, boxes[rows, side, columns]] = True
+        rows, columns = np.nonzero((boxes[:, LOW] == grid.spare) & (in_range > 0))
         may_give[rows, grid.ordered[LOW, columns]] = True
 
         rows, cells = np.nonzero(may_give & (grid.column >= nodes.column[:, None]))
         columns, inside = grid.column[cells], positives[rows, cells]
-        low, high = nodes.boxes[rows, :, columns].T
+        low, high = boxes[rows, :, columns].T
         sheds, is_free = low < high, low == grid.spare[columns]
         opens, lowers = is_free & grid.is_ordered[cells], sheds & (cells == high)
         left = np.where(sheds, nodes.positives[rows] - inside, inside)
@@ -290,6 +291,5 @@ class _Round:
 
         low = np.where(sheds, low + ~lowers, cells)
         high = np.where(sheds, high - lowers, np.where(opens, grid.ordered[HIGH, columns], cells))
-        boxes = nodes.boxes[rows[kept]]
-        boxes[np.arange(len(boxes)), :, columns[kept]] = np.column_stack([low, high])[kept]
-        return _Nodes(boxes, columns[kept], lowers[kept], left[kept], nodes.precedes[rows[kept]])
+        ends = np.column_stack([low, high])
+        return _Nodes(rows, columns, ends, lowers, left, nodes.precedes[rows]).take(kept)

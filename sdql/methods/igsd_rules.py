@@ -29,7 +29,8 @@ def worth_following(gains: Floats, chains: Ints, mode: str, at_root: bool) -> Fl
     spread = np.sqrt(np.add.reduceat(deviations**2, starts) / np.maximum(sizes - 1, 1))
     best = np.maximum.reduceat(gains, starts)
     threshold = spread if at_root else best if mode == "maximum" else best - spread
-    return gains >= np.repeat(threshold, sizes) - _TOLERANCE
+    reaches: Flags = gains >= np.repeat(threshold, sizes) - _TOLERANCE
+    return reaches
 
 
 def choose_prefix(prefixes: dict[int, Figures], cut: str) -> int:

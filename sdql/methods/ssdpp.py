@@ -24,6 +24,7 @@ from sdql.methods.method import Method
 from sdql.methods.options import SHARE, UNLIMITED, depth_option, option, whole
 from sdql.methods.search import Finding, Search
 
+_ROWS_PER_CANDIDATE = 250_000  # In longer tables, a candidate counts more than once.
 _DECIMALS = 10  # Scores that agree this far are tied.
 
 
@@ -118,7 +119,7 @@ class _Beam(NamedTuple):
     def distinct(self) -> _Beam:
         """Each pattern once, in the order that breaks ties."""
         ordered = self.take(np.lexsort(self.patterns.T[::-1]))
-        return ordered.take(np.diff(ordered.patterns, axis=0, prepend=-1).any(1).nonzero()[0])
+        return ordered.take(np.flatnonzero(np.diff(ordered.patterns, axis=0, prepend=-1).any(1)))
 
 
 class _Lister:
@@ -194,7 +195,7 @@ class _Lister:
                 barred |= sizes < bounds.min_size
                 fits[at] = sizes <= bounds.max_size
             ceilings[at] = np.where(barred, -np.inf, savings * self._weights.take(usages[at]))
-        self.n_candidates += ceilings.size
+        self.n_candidates += ceilings.size * math.ceil(index.n_rows / _ROWS_PER_CANDIDATE)
         return ceilings.round(_DECIMALS), usages, fits
 
     def _top(
