@@ -2,10 +2,13 @@
 
 Rows are sorted by outcome. Bit i of a bitmap is row i, and bitmap 0 has every row. A parent is a
 row of bitmap numbers, to be ANDed. `bounds` cuts the rows into segments, and each kernel reports
-on each segment apart. The work goes block by block, so that all parents share the cached block.
+on each segment apart. A call covers the words of `span`, and adds to what earlier calls found. It goes
+block by block, so that all parents share the cached block.
 """
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +17,12 @@ from sdql.arrays import Codes, Floats, Ints, Words
 from sdql.index.intrinsics import LANES, accumulate, kernel, popcount, trailing_zeros
 
 Keys = NDArray[np.int32]
+Span = tuple[int, int]
 
 _COUNT_BLOCK_WORDS = 512
 _SUM_BLOCK_WORDS = 128
 _ONE = np.uint64(1)
+_TOP = np.uint64(1 << 63)
 
 
 @kernel
@@ -31,10 +36,10 @@ def scatter(batch: Codes, keys: Keys, next_row: Ints, codes: Codes) -> None:
 
 
 @kernel
-def pack(codes: Codes, offsets: Ints, first_word: int, last_word: int, bitmaps: Words) -> None:
+def pack(codes: Codes, offsets: Ints, span: Span, bitmaps: Words) -> None:
     """Fill bitmap 0, and bitmap `offsets[attribute] + code` for each code."""
     words = np.zeros(offsets[-1], np.uint64)
-    for word in range(first_word, last_word):
+    for word in range(span[0], span[1]):
         for row in range(64 * word, min(64 * word + 64, len(codes))):
             bit = _ONE << np.uint64(row & 63)
             words[0] |= bit
@@ -57,16 +62,17 @@ def _intersect(bitmaps: Words, parent: Ints, start: int, cover: Words) -> None:
 
 
 @kernel
-def count(bitmaps: Words, bounds: Ints, parents: Ints, firsts: Ints, counts: Ints) -> None:
+def count(
+    bitmaps: Words, bounds: Ints, span: Span, parents: Ints, firsts: Ints, counts: Ints
+) -> None:
     """counts[p, s, g]: the rows of segment g in parent p and in selector s.
 
     Fills s = 0, which is the parent itself, and each s from `firsts[p]` on.
     """
-    n_words = bitmaps.shape[1]
     buffer = np.empty(_COUNT_BLOCK_WORDS, np.uint64)
     first_segment = 0
-    for start in range(0, n_words, _COUNT_BLOCK_WORDS):
-        cover = buffer[: min(_COUNT_BLOCK_WORDS, n_words - start)]
+    for start in range(span[0], span[1], _COUNT_BLOCK_WORDS):
+        cover = buffer[: min(_COUNT_BLOCK_WORDS, span[1] - start)]
         while bounds[first_segment + 1] <= 64 * start:
             first_segment += 1
         for p in range(len(parents)):
@@ -92,6 +98,44 @@ def count(bitmaps: Words, bounds: Ints, parents: Ints, firsts: Ints, counts: Int
 
 
 @kernel
+def _list_rows(cover: Words, first_row: int, rows: Keys) -> int:
+    """Four at a time whether or not they are there, which spares the processor a wrong guess."""
+    n_rows = 0
+    for word in range(len(cover)):
+        bits, at = cover[word], n_rows
+        n_rows += popcount(bits)
+        while True:
+            for step in range(4):
+                rows[np.uint64(at + step)] = first_row + 64 * word + trailing_zeros(bits | _TOP)
+                bits &= bits - _ONE
+            at += 4
+            if at >= n_rows:
+                break
+    return n_rows
+
+
+@kernel
+def _add_rows(
+    rows: Keys, codes: Codes, places: Ints, first: int, keys: Keys, weights: Floats, sums: Floats
+) -> None:
+    """Add each row to the parent's own sums, and to its cell of each attribute from `first` on."""
+    stride, attributes = places[-1], range(np.uint64(first), np.uint64(codes.shape[1]))
+    for position in range(len(rows)):
+        row = np.uint64(rows[position])
+        key = np.uint64(keys[row])
+        lanes = (1.0, weights[key, 0], weights[key, 1], weights[key, 2])
+        if weights.shape[1] == LANES:
+            slope = weights[key, 3]
+            accumulate(sums, 0, lanes, slope)
+            for attribute in attributes:
+                accumulate(sums, places[attribute] + codes[row, attribute] * stride, lanes, slope)
+        else:
+            accumulate(sums, 0, lanes, None)
+            for attribute in attributes:
+                accumulate(sums, places[attribute] + codes[row, attribute] * stride, lanes, None)
+
+
+@kernel
 def add_up(
     bitmaps: Words,
     codes: Codes,
@@ -99,6 +143,7 @@ def add_up(
     keys: Keys,
     weights: Floats,
     bounds: Ints,
+    span: Span,
     parents: Ints,
     firsts: Ints,
     sums: Floats,
@@ -108,37 +153,32 @@ def add_up(
     A row's weights are `weights[keys[row]]`, and lane 0 counts the rows. A fourth weight is a
     slope: it adds to the last lane once for each row that came before in the same sum.
     """
-    n_words, n_attributes = bitmaps.shape[1], codes.shape[1]
-    has_slope = weights.shape[1] == LANES
-    per_selector = sums.shape[2] * LANES
+    # Where each attribute's sums start in a parent's flat array, and last how far apart cells are.
+    places = np.empty(len(offsets), np.int64)
+    places[-1] = sums.shape[2] * LANES
+    for attribute in range(len(offsets) - 1):
+        places[attribute] = offsets[attribute] * places[-1]
     buffer = np.empty(_SUM_BLOCK_WORDS, np.uint64)
-    for start in range(0, n_words, _SUM_BLOCK_WORDS):
-        cover = buffer[: min(_SUM_BLOCK_WORDS, n_words - start)]
+    rows = np.empty(64 * _SUM_BLOCK_WORDS + 4, np.int32)
+    for start in range(span[0], span[1], _SUM_BLOCK_WORDS):
+        cover = buffer[: min(_SUM_BLOCK_WORDS, span[1] - start)]
         for p in range(len(parents)):
             _intersect(bitmaps, parents[p], start, cover)
-            flat = sums[p].reshape(-1)
-            first_attribute = 0
-            while first_attribute < n_attributes and offsets[first_attribute] < firsts[p]:
-                first_attribute += 1
-            attributes = range(np.uint64(first_attribute), np.uint64(n_attributes))
-            segment = 0
-            for word in range(len(cover)):
-                bits = cover[word]
-                while bits:
-                    row = np.uint64(64 * (start + word) + trailing_zeros(bits))
-                    bits &= bits - _ONE
-                    while bounds[segment + 1] <= np.int64(row):
-                        segment += 1
-                    key, at = np.uint64(keys[row]), segment * LANES
-                    lanes = (1.0, weights[key, 0], weights[key, 1], weights[key, 2])
-                    if has_slope:
-                        slope = weights[key, 3]
-                        accumulate(flat, at, lanes, slope)
-                        for attribute in attributes:
-                            selector = offsets[attribute] + codes[row, attribute]
-                            accumulate(flat, at + selector * per_selector, lanes, slope)
-                    else:
-                        accumulate(flat, at, lanes, None)
-                        for attribute in attributes:
-                            selector = offsets[attribute] + codes[row, attribute]
-                            accumulate(flat, at + selector * per_selector, lanes, None)
+            members = rows[: _list_rows(cover, 64 * start, rows)]
+            first = _first_from(offsets, firsts[p])
+            while len(members):
+                segment = _first_from(bounds, members[0] + 1) - 1
+                n_inside = _first_from(members, bounds[segment + 1])
+                flat = sums[p].reshape(-1)[segment * LANES :]
+                _add_rows(members[:n_inside], codes, places, first, keys, weights, flat)
+                members = members[n_inside:]
+
+
+@kernel
+def _first_from(ascending: NDArray[Any], least: int) -> int:
+    """`np.searchsorted`, which would take Numba a second to compile."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < least else (low, middle)
+    return low

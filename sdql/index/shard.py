@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,16 @@ from sdql.index import kernels
 from sdql.index.intrinsics import LANES
 from sdql.index.outcomes import Tally
 
-# Work is measured in words read. A task is long enough to be worth a thread, and short enough
-# that an interrupt is seen at once.
-_LEAST_TASK = 2_000_000
-_MOST_TASK = 200_000_000
-_WORDS_PER_SUM = 16
+# Work is measured in words read, of which a core does several in a nanosecond.
+_WORTH_A_THREAD = 4_000_000
+_BETWEEN_CHECKS = 500_000_000
+_WORK_OF_A_ROW = 8
+_WORK_OF_A_CODE = 2
+# The sums of the parents that share a block must stay in the cache beside it.
+_MOST_PARENTS = 256
+_LEAST_SPAN = 512
+
+_Part = TypeVar("_Part")
 
 
 class Shard:
@@ -36,61 +42,75 @@ class Shard:
         self._codes = codes
         self._outcome_counts = outcome_counts
         self._first_rows = np.concatenate([[0], np.cumsum(outcome_counts)])
-        self._keys: kernels.Keys | None = None
         self._offsets = offsets
         self._n_threads = n_threads
         self._check_in = check_in
         self._n_words = -(-len(codes) // 64)
         # Room for derived selectors. Pages that are never written take no memory.
         self._bitmaps: Words = np.empty((2 * offsets[-1] + 64, self._n_words), np.uint64)
-        self._in_tasks(
-            lambda part: kernels.pack(codes, offsets, part.start, part.stop, self._bitmaps),
-            self._n_words,
-            work_each=_WORDS_PER_SUM * 64 * codes.shape[1],
-        )
+        work = codes.size * _WORK_OF_A_CODE * 4
+        spans = self._spans(max(work // _BETWEEN_CHECKS, self._n_threads_for(work)))
+        self._run(lambda span: kernels.pack(codes, offsets, span, self._bitmaps), spans)
 
-    def _in_tasks(self, run: Callable[[slice], None], n_items: int, work_each: int) -> None:
-        work = n_items * work_each
-        self._check_in()
-        if work < 2 * _LEAST_TASK or n_items == 1:
-            return run(slice(0, n_items))
-        n_tasks = max(min(4 * self._n_threads, work // _LEAST_TASK), work // _MOST_TASK)
-        step = -(-n_items // n_tasks)
+    def _n_threads_for(self, work: int) -> int:
+        return max(1, min(self._n_threads, work // _WORTH_A_THREAD))
 
-        def task(start: int) -> None:
+    def _spans(self, n_spans: int) -> list[kernels.Span]:
+        step = _LEAST_SPAN * -(-self._n_words // (_LEAST_SPAN * max(n_spans, 1)))
+        return [(at, min(at + step, self._n_words)) for at in range(0, self._n_words, step)]
+
+    def _run(
+        self, task: Callable[[_Part], None], parts: Sequence[_Part], n_threads: int = 0
+    ) -> None:
+        def checked(part: _Part) -> None:
             self._check_in()
-            run(slice(start, min(start + step, n_items)))
+            task(part)
 
-        with ThreadPoolExecutor(self._n_threads) as pool:
-            list(pool.map(task, range(0, n_items, step)))
-        return None
+        if min(len(parts), n_threads or self._n_threads) == 1:
+            list(map(checked, parts))
+            return
+        with ThreadPoolExecutor(n_threads or self._n_threads) as pool:
+            list(pool.map(checked, parts))
 
     def tally(self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int) -> NDArray[Any]:
-        """See `kernels.count` and `kernels.add_up`."""
+        """See `kernels.count` and `kernels.add_up`.
+
+        Threads take different parents, and each goes through the rows in order. So no sum depends
+        on the number of threads.
+        """
         bounds = self._first_rows[tally.breaks]
         shape = (len(parents), n_selectors, len(bounds) - 1)
-        work_each = (self._n_words + len(bounds)) * (n_selectors + parents.shape[1])
-        bitmaps, weights = self._bitmaps, tally.weights
-        if weights is None:
-            counts = np.zeros(shape, np.int64)
-            self._in_tasks(
-                lambda at: kernels.count(bitmaps, bounds, parents[at], firsts[at], counts[at]),
-                len(parents),
-                work_each,
-            )
-            return counts
+        result: NDArray[Any]
+        if tally.weights is None:
+            result, kernel = np.zeros(shape, np.int64), partial(kernels.count, self._bitmaps)
+            work_each = (self._n_words + 8 * len(bounds)) * (n_selectors + parents.shape[1])
+        else:
+            rows = self._bitmaps, self._codes, self._offsets, self._keys, tally.weights
+            result, kernel = np.zeros((*shape, LANES)), partial(kernels.add_up, *rows)
+            n_codes = self._codes.size if n_selectors > 1 else 0
+            work_each = len(self._codes) * _WORK_OF_A_ROW // 2 + n_codes * _WORK_OF_A_CODE // 2
+        work = work_each * len(parents)
+        if work < 2 * _WORTH_A_THREAD:
+            self._check_in()
+            kernel(bounds, (0, self._n_words), parents, firsts, result)
+            return result
 
-        if self._keys is None:
-            outcomes = np.arange(len(self._outcome_counts), dtype=np.int32)
-            self._keys = np.repeat(outcomes, self._outcome_counts)
-        rows = (bitmaps, self._codes, self._offsets, self._keys, weights, bounds)
-        sums = np.zeros((*shape, LANES))
-        self._in_tasks(
-            lambda at: kernels.add_up(*rows, parents[at], firsts[at], sums[at]),
-            len(parents),
-            work_each * _WORDS_PER_SUM,
-        )
-        return sums
+        n_threads = self._n_threads_for(work)
+        step = min(_MOST_PARENTS, -(-len(parents) // n_threads))
+
+        def task(start: int) -> None:
+            some = slice(start, start + step)
+            for span in self._spans(step * work_each // _BETWEEN_CHECKS):
+                self._check_in()
+                kernel(bounds, span, parents[some], firsts[some], result[some])
+
+        self._run(task, range(0, len(parents), step), n_threads)
+        return result
+
+    @cached_property
+    def _keys(self) -> kernels.Keys:
+        """Each row's place among the distinct outcomes."""
+        return np.repeat(np.arange(len(self._outcome_counts), dtype=np.int32), self._outcome_counts)
 
     def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Shard]:
         """Rows start in the order of their codes, so a seed means the same however they came."""

@@ -24,6 +24,10 @@ MOST_VALUES = MOST_CELLS - 1
 # Numbers are sorted in NumPy, which is several times faster than DuckDB's exact quantiles. This
 # many are held at once, or one column if that is more.
 _NUMBERS_AT_ONCE = 1 << 24
+# A scan for each column counts its values twice as fast, but DuckDB must plan each, at a cost
+# that grows with the table's width. So it takes this many rows for each column of the table.
+_ROWS_WORTH_A_SCAN = 1_500
+_MOST_SCANS = 200
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,9 @@ def profile_columns(
         if profile := _profile_numbers(table, column, values, has_null, bins):
             profiles[column] = profile
     if others := [column for column in columns if column not in profiles]:
-        for column, counts in zip(others, _value_counts(workspace, table, others), strict=True):
+        for column, counts in zip(
+            others, _value_counts(workspace, table, n_rows, others), strict=True
+        ):
             has_null, keep_order = counts.n_present < n_rows, isinstance(bins.of(column), Into)
             profiles[column] = _profile_values(table, column, counts, has_null, keep_order)
     return {column: profiles[column] for column in columns}
@@ -162,18 +168,29 @@ def _as_text(table: Table, column: str, is_collated: bool) -> str:
     return text
 
 
-def _value_counts(workspace: Workspace, table: Table, columns: Sequence[str]) -> list[_Counts]:
+def _value_counts(
+    workspace: Workspace, table: Table, n_rows: int, columns: Sequence[str]
+) -> list[_Counts]:
     workspace.report("looking at the columns")
     collated = _collated(workspace, table, columns)
-    texts = ", ".join(f"{_as_text(table, c, c in collated)} AS {quote(c)}" for c in columns)
+    texts = [_as_text(table, column, column in collated) for column in columns]
+    if n_rows > _ROWS_WORTH_A_SCAN * len(table.types) and len(columns) <= _MOST_SCANS:
+        counts = " UNION ALL ".join(
+            f"SELECT {position} AS position, value, count(*) AS n "
+            f"FROM (SELECT {text} AS value FROM {table.sql}) GROUP BY value"
+            for position, text in enumerate(texts)
+        )
+    else:
+        named = ", ".join(f"{text} AS {quote(c)}" for text, c in zip(texts, columns, strict=True))
+        counts = f"""
+            SELECT position, value, count(*) AS n
+            FROM (SELECT unnest(range({len(columns)})) AS position, unnest([*COLUMNS(*)]) AS value
+                  FROM (SELECT {named} FROM {table.sql}))
+            GROUP BY position, value"""
     query = f"""
         SELECT max((n, value), {MOST_VALUES + 2}), sum(n * (value IS NOT NULL)::INTEGER),
                count(value), coalesce(sum(n * length(value)), 0)
-        FROM (SELECT position, value, count(*) AS n
-              FROM (SELECT unnest(range({len(columns)})) AS position, unnest([*COLUMNS(*)]) AS value
-                    FROM (SELECT {texts} FROM {table.sql}))
-              GROUP BY position, value)
-        GROUP BY position ORDER BY position"""
+        FROM ({counts}) GROUP BY position ORDER BY position"""
     rows = zip(workspace.rows(query), columns, strict=True)
     return [_Counts(column in collated, *row) for row, column in rows]
 
