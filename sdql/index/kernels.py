@@ -2,8 +2,8 @@
 
 Rows are sorted by outcome. Bit i of a bitmap is row i, and bitmap 0 has every row. A parent is a
 row of bitmap numbers, to be ANDed. `bounds` cuts the rows into segments, and each kernel reports
-on each segment apart. A call covers the words of `span`, and adds to what earlier calls found. It goes
-block by block, so that all parents share the cached block.
+on each segment apart. A call covers the words of `span`, and adds to what earlier calls found. It
+goes block by block, so that all parents share the cached block.
 """
 
 from __future__ import annotations
