@@ -6,12 +6,14 @@ table into, or within its own description less one condition.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from sdql.arrays import Floats
+from sdql.index.index import Subgroup
 from sdql.index.outcomes import Outcomes, Tally
 
 
@@ -24,6 +26,9 @@ class Contrast(Protocol):
 
     def levels(self, inside: Floats, whole: Floats) -> Floats:
         """How high each subgroup is, whatever its size: the order in which values join a set."""
+
+    def rechecked(self, z_scores: Floats, subgroup: Subgroup, wider: Sequence[Subgroup]) -> Floats:
+        """Its z scores within each wider subgroup, drawn towards 0 if a slower test doubts them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +46,14 @@ class ScoreContrast:
         powers = np.column_stack([scores, scores**2, scores**2 * scores])
         return cls(Tally(outcomes.stratum_breaks, powers), has_own_spread)
 
+    def rechecked(self, z_scores: Floats, subgroup: Subgroup, wider: Sequence[Subgroup]) -> Floats:
+        return z_scores
+
     def levels(self, inside: Floats, whole: Floats) -> Floats:
-        excess = inside[..., 1] - inside[..., 0] * (whole[..., 1] / np.maximum(whole[..., 0], 1))
-        levels: Floats = excess.sum((-2, -1)) / np.maximum(inside[..., 0].sum((-2, -1)), 1)
-        return levels
+        """A value must stand out in the whole table too, or sets would mix high values and low."""
+        within = _mean_excess(inside, whole)
+        overall = _mean_excess(inside.sum(-3, keepdims=True), whole.sum(-3, keepdims=True))
+        return more_cautious(within, overall)
 
     def z_scores(self, inside: Floats, whole: Floats) -> Floats:
         totals = np.maximum(whole[..., 0], 1)
@@ -66,6 +75,17 @@ class ScoreContrast:
                 welch = np.abs(excess) / np.sqrt(np.maximum(own.sum((-2, -1)), 0))
                 z_scores = np.copysign(np.fmin(np.abs(z_scores), welch), excess)
         return np.where(variance > 0, z_scores, 0.0)
+
+
+def more_cautious(first: Floats, second: Floats) -> Floats:
+    """Whichever is nearer to 0, and 0 where they lean opposite ways."""
+    return np.clip(first, np.minimum(second, 0), np.maximum(second, 0))
+
+
+def _mean_excess(inside: Floats, whole: Floats) -> Floats:
+    excess = inside[..., 1] - inside[..., 0] * (whole[..., 1] / np.maximum(whole[..., 0], 1))
+    means: Floats = excess.sum((-2, -1)) / np.maximum(inside[..., 0].sum((-2, -1)), 1)
+    return means
 
 
 def _squares(sums: Floats) -> Floats:

@@ -7,6 +7,7 @@ no interaction. The outcome's first value says whether the row was treated.
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,14 +15,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Flags, Floats
+from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
+from sdql.goals.contrast import more_cautious
 from sdql.goals.goal import Columns, Goal, z_scores
 from sdql.goals.mean import Sample
 from sdql.goals.measure import Statistics
+from sdql.goals.prognosis import risk_groups
 from sdql.goals.risk import Z_95, Merged, cox
 from sdql.goals.tails import log_normal_p
-from sdql.index.index import Subgroups, as_matrix
+from sdql.index.index import Index, Subgroup, Subgroups, as_matrix
 from sdql.index.outcomes import Tally
 
 # What each arm needs, inside the subgroup and outside it, before an interaction is believed.
@@ -109,6 +112,9 @@ class Effect(Goal):
         parts = self._interaction(inside, whole)
         return z_scores({name: values.sum(-1) for name, values in parts.items()})
 
+    def rechecked(self, z_scores: Floats, subgroup: Subgroup, wider: Sequence[Subgroup]) -> Floats:
+        return z_scores
+
     def levels(self, inside: Floats, whole: Floats) -> Floats:
         """Pooled over the parts, and with no least size: one value may hold few rows."""
         with np.errstate(all="ignore"):
@@ -194,13 +200,17 @@ class HazardRatio(Effect):
     """The outcome's values are (treated, time, censored)."""
 
     @cached_property
-    def _merged(self) -> Merged:
-        outcomes = self.index.outcomes
-        return Merged.of([outcomes.strata], *outcomes.values[1:])
+    def _plain(self) -> _CoxModel:
+        return _CoxModel(self.index, [()])
+
+    @cached_property
+    def _by_risk(self) -> _CoxModel | None:
+        groups = risk_groups(self.index, self.tally)
+        return _CoxModel(self.index, groups) if len(groups) > 1 else None
 
     @cached_property
     def weights(self) -> Floats:
-        merged, outcomes = self._merged, self.index.outcomes
+        merged, outcomes = self._plain.merged, self.index.outcomes
         at_risk, events = merged.life_table(outcomes.counts)
         hazard = merged.timeline.up_to_each_time(events / at_risk)[merged.positions]
         return np.column_stack([outcomes.values[2] == 0, hazard, np.zeros(len(hazard))])
@@ -220,16 +230,52 @@ class HazardRatio(Effect):
         return Estimate(np.log(ratio), np.where(enough, 1 / events[0] + 1 / events[1], np.nan))
 
     def reported(self, subgroups: Subgroups) -> tuple[Estimate, Estimate]:
-        fits = []
-        for subgroup in as_matrix(subgroups):
-            [inside] = self.index.distributions(subgroup[np.newaxis])
-            for counts in (inside, self.index.outcomes.counts - inside):
-                arms = (
-                    self._merged.life_table(counts * (self.is_treated == arm)) for arm in (1, 0)
-                )
-                fits.append(cox(*arms))
-        log_ratios, errors = np.reshape(fits, (-1, 2, 2)).T
-        return Estimate(log_ratios[0], errors[0] ** 2), Estimate(log_ratios[1], errors[1] ** 2)
+        return self._plain.estimates(subgroups)
+
+    def log_tails(self, subgroups: Subgroups) -> Floats:
+        """Mixing high and low risks draws a hazard ratio towards 1, and more so on one side.
+
+        On a large table that passes for an interaction. So it must hold among like risks too.
+        """
+        log_tails = super().log_tails(subgroups)
+        if self._by_risk is None:
+            return log_tails
+        return np.maximum(log_tails, log_normal_p(self._by_risk.z_scores(subgroups)))
+
+    def rechecked(self, z_scores: Floats, subgroup: Subgroup, wider: Sequence[Subgroup]) -> Floats:
+        if self._by_risk is None:
+            return z_scores
+        others = np.concatenate([self._by_risk.z_scores([subgroup], each) for each in wider])
+        return more_cautious(z_scores, others)
 
     def shown(self, values: Floats) -> Floats:
         return np.exp(values)
+
+
+class _CoxModel:
+    """The treatment's hazard ratio, with a baseline hazard for each stratum and group of rows."""
+
+    def __init__(self, index: Index, groups: Sequence[Subgroup]) -> None:
+        self._index, self._groups = index, groups
+        self._occurring = group, outcome = np.nonzero(index.distributions(groups))
+        treated, times, censored = (values[outcome] for values in index.outcomes.values)
+        self._arms = treated == 1, treated == 0
+        self.merged = Merged.of([group, index.outcomes.strata[outcome]], times, censored)
+
+    def _counts(self, selectors: Sequence[int]) -> Ints:
+        pieces = [(*selectors, *group) for group in self._groups]
+        return self._index.distributions(pieces)[self._occurring]
+
+    def z_scores(self, subgroups: Subgroups, within: Subgroup = ()) -> Floats:
+        inside, outside = self.estimates(subgroups, within)
+        return z_scores(inside.interaction(outside))
+
+    def estimates(self, subgroups: Subgroups, within: Subgroup = ()) -> tuple[Estimate, Estimate]:
+        """Inside each subgroup, and in the other rows of `within`."""
+        fits, whole = [], self._counts(within)
+        for subgroup in as_matrix(subgroups).tolist():
+            inside = self._counts(subgroup)
+            for counts in (inside, whole - inside):
+                fits.append(cox(*(self.merged.life_table(counts * arm) for arm in self._arms)))
+        log_ratios, errors = np.reshape(fits, (-1, 2, 2)).T
+        return Estimate(log_ratios[0], errors[0] ** 2), Estimate(log_ratios[1], errors[1] ** 2)

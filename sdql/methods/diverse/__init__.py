@@ -3,25 +3,26 @@
 Each round looks for the description with the most merit: the evidence that it differs from rows
 that earlier subgroups treat alike, less the price of having searched for it. So a condition is
 added only if it pays its way, and a copy or a mirror image of an earlier row has no evidence at
-all. The round's best description that passes the exact test joins the list. At the end, thresholds
-move from the bin edges to the best cuts.
+all. The round's best description that passes the exact test joins the list, unless it is only a
+variation on an earlier row. At the end, thresholds move from the bin edges to the best cuts.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sdql.description import predicate
+from sdql.errors import counted
 from sdql.index.attribute import Attribute
 from sdql.methods.diverse.climb import Climb
 from sdql.methods.diverse.judge import Judge
 from sdql.methods.diverse.prices import PricedSpace, n_conditions
+from sdql.methods.diverse.selection import choose, is_variation, with_falling_quality
 from sdql.methods.diverse.sharpen import sharpen
 from sdql.methods.general import GeneralMethod, direction_option
 from sdql.methods.method import DEFAULT_BINS
-from sdql.methods.options import Depends, alpha_option, option, whole
+from sdql.methods.options import BOOLEAN, Depends, alpha_option, option, whole
 from sdql.methods.search import Finding, Search
 
 _MOST_BINS = 32
@@ -41,6 +42,7 @@ class Diverse(GeneralMethod):
         Depends("both (TARGET: high)", lambda s: "high" if s.kind.name == "TARGET" else "both")
     )
     effort: int = option(whole(1, 10_000), 1, "multiplies the work allowed on a large table")
+    variations: bool = option(BOOLEAN, False, "also list wider or narrower forms of earlier rows")
 
     def bins_for(self, n_rows: int, n_columns: int) -> int:
         affordable = min(_BINS_IN_ALL, _BITS_IN_ALL // n_rows) // n_columns
@@ -60,27 +62,37 @@ class Diverse(GeneralMethod):
         judge = Judge(search, self.alpha, self.direction, self.min_size(search))
         climb = Climb(judge, min(self.depth, search.bounds.max_length), self.effort)
         found: list[Finding] = []
-        while len(found) < search.limit and not search.timed_out:
+        listed: list[int] = []  # The others are variations, which later rows must not repeat.
+        while max(len(listed), len(found) - len(listed)) < search.limit and not search.timed_out:
             with judge.given([finding.subgroup for finding in found]):
                 candidates = climb.candidates()
-                if not (winner := judge.first_to_pass(candidates)):
+                if not (winner := choose(judge, candidates)):
                     if not found:
                         search.why_empty = self._why_empty(judge, candidates)
                     break
+            if self.variations or not any(is_variation(winner, found[at]) for at in listed):
+                listed.append(len(found))
             found.append(winner)
-        if climb.narrowest < math.inf:
+        if climb.was_narrowed:
+            search.note("diverse combined only the most promising conditions; effort widens that")
+
+        sharpened = sharpen(judge, found)
+        if left_out := [finding for at, finding in sharpened.items() if at not in listed]:
             search.note(
-                "too many descriptions to try them all, so diverse extended the most promising "
-                f"{climb.narrowest:,} or more at each step; a higher effort widens that"
+                f"left out {counted(len(left_out), 'variation')} on these rows, such as "
+                f"{_text(left_out[0])}; diverse(variations = true) lists them"
             )
-        return sharpen(judge, found)
+        return with_falling_quality([sharpened[at] for at in listed if at in sharpened])
 
     def _why_empty(self, judge: Judge, candidates: Sequence[Finding]) -> str:
         if not (strongest := judge.strongest(candidates)):
             return f"none with at least {judge.min_size:,} rows could be tested"
         finding, p_adjusted = strongest
-        text = predicate(judge.search.index.describe(finding.subgroup))
         return (
             f"nothing stands out beyond chance at alpha = {self.alpha:g}; the strongest candidate "
-            f"was {text}, with p_adjusted = {p_adjusted:.2g}"
+            f"was {_text(finding)}, with p_adjusted = {p_adjusted:.2g}"
         )
+
+
+def _text(finding: Finding) -> str:
+    return predicate(finding.goal.index.describe(finding.subgroup))

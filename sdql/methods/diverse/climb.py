@@ -60,7 +60,8 @@ def _runs(attribute: Attribute) -> list[tuple[int, int]]:
 
 class Climb:
     def __init__(self, judge: Judge, depth: int, effort: int) -> None:
-        self.narrowest = math.inf  # The fewest descriptions extended in a step that had more.
+        # Whether the search for the first row had too many single conditions to extend them all.
+        self.was_narrowed = False
         self._judge = judge
         self._search = judge.search
         self._index = index = judge.search.index
@@ -100,8 +101,8 @@ class Climb:
             children = self._best_children(goal, parents, n_wanted)
             seen += children[:n_kept]
             parents = children[:width]
-            if len(children) > width and length < self._depth:
-                self.narrowest = min(self.narrowest, width)
+            if length == 1 < self._depth and not self._judge.earlier:
+                self.was_narrowed |= len(children) > width
 
         ranked = self._judge.ranked(goal, seen)
         shortest = [each for each in ranked if len(each.subgroup) == search.min_length][:1]

@@ -78,20 +78,23 @@ class Judge:
         evidence: Floats = z_scores * np.abs(z_scores) / (2 if self.direction == "high" else -2)
         return evidence
 
+    def merits(self, goal: Goal, subgroups: Sequence[Subgroup]) -> Floats:
+        return self._merits(self.z_scores(goal, self.sums(goal, subgroups)), subgroups)
+
+    def _merits(self, z_scores: Floats, subgroups: Sequence[Subgroup]) -> Floats:
+        prices = self.search.space.log_factors(self.search.index, subgroups)
+        return settled(self.evidence(z_scores) - prices)
+
     def ranked(self, goal: Goal, subgroups: Sequence[Subgroup]) -> list[Finding]:
         """Those that may be reported, with their merit as the quality. Best first."""
         if not subgroups:
             return []
-        index, sums = self.search.index, self.sums(goal, subgroups)
-        z_scores, sizes = self.z_scores(goal, sums), index.sizes(subgroups)
-        evidence = self.evidence(z_scores)
-        merits = settled(evidence - self.search.space.log_factors(index, subgroups))
-        lengths = np.array([len(subgroup) for subgroup in subgroups])
-        fit = (
-            self.search.may_report(sizes * 1.0, lengths) & (sizes >= self.min_size) & (evidence > 0)
-        )
+        z_scores = self.z_scores(goal, self.sums(goal, subgroups))
+        merits, sizes = self._merits(z_scores, subgroups), self.search.index.sizes(subgroups)
+        fit = self.search.may_report(sizes * 1.0, np.array(list(map(len, subgroups))))
+        fit &= (sizes >= self.min_size) & (self.evidence(z_scores) > 0)
         # Of a subgroup and its mirror image, the smaller one is the finding.
-        order = np.lexsort((-z_scores, sizes, -merits))
+        order = np.lexsort((-settled(z_scores), sizes, -merits))
         return [Finding(goal, subgroups[at], float(merits[at])) for at in order if fit[at]]
 
     def first_to_pass(self, candidates: Sequence[Finding]) -> Finding | None:
@@ -121,19 +124,25 @@ class Judge:
         log_p += self.search.space.log_factors(priced_as.goal.index, [priced_as.subgroup])
         return bool(log_p[0] <= math.log(self.alpha))
 
+    def without_each(self, subgroup: Subgroup) -> dict[int, Subgroup]:
+        """For each condition but those on FIX columns, the subgroup without it."""
+        return {
+            selector: tuple(other for other in subgroup if other != selector)
+            for selector in subgroup
+            if self.search.index.cells(selector).attribute not in self.search.fixed
+        }
+
     def _has_no_passenger(self, goal: Goal, subgroup: Subgroup, z_score: float) -> bool:
         """Each condition must set the subgroup apart from the rows that it alone keeps out."""
-        index = self.search.index
-        free = [s for s in subgroup if index.cells(s).attribute not in self.search.fixed]
-        if len(subgroup) <= self.search.min_length or not free:
+        index, wider = self.search.index, self.without_each(subgroup)
+        if len(subgroup) <= self.search.min_length:
             return True
-        wider = [tuple(other for other in subgroup if other != selector) for selector in free]
-        inside, wholes = np.split(
-            index.tally(goal.contrast.tally, [subgroup, *wider])[:, None], [1]
-        )
-        gains = goal.contrast.z_scores(inside, wholes) * math.copysign(1, z_score)
+        sums = index.tally(goal.contrast.tally, [subgroup, *wider.values()])
+        inside, wholes = np.split(sums[:, np.newaxis], [1])
+        gains = goal.contrast.z_scores(inside, wholes)
+        gains = goal.contrast.rechecked(gains, subgroup, [*wider.values()]) * np.sign(z_score)
         prices = [
-            price(index.attributes[number], codes) for number, codes in map(index.cells, free)
+            price(index.attributes[number], codes) for number, codes in map(index.cells, wider)
         ]
         return bool((gains >= np.sqrt(2 * np.array(prices))).all())
 

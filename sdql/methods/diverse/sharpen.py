@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from sdql.goals.goal import Goal, settled
 from sdql.index.index import Index, Subgroup
 from sdql.methods.diverse.judge import Judge
 from sdql.methods.diverse.prices import PricedSpace
-from sdql.methods.search import Finding
+from sdql.methods.search import Finding, Search
 
 # Each pass cuts the two bins beside a threshold into this many, as far as a column has room.
 _PIECES = 64
@@ -21,42 +21,45 @@ _CUTS_IN_A_COLUMN = 240
 _MOST_PASSES = 2
 
 
-def sharpen(judge: Judge, found: Sequence[Finding]) -> list[Finding]:
-    """A finding keeps its bin edges if the finer cuts are not worth the price of trying them all.
+def sharpen(judge: Judge, found: Sequence[Finding]) -> dict[int, Finding]:
+    """By position. A finding keeps its bin edges if it fails at the price of trying every cut.
 
     One that only made up for an earlier one's coarse cut has nothing left to say, and goes.
     """
-    best = list(found)
+    best = dict(enumerate(found))
+    subgroups = {at: finding.subgroup for at, finding in best.items()}  # In the judge's index.
+    goal_numbers = [judge.search.goals.index(finding.goal) for finding in found]
     for _ in range(_MOST_PASSES):
-        search = judge.search
-        wanted, is_finest = _cuts_to_try(search.index, [each.subgroup for each in found])
-        wanted = {column: cuts for column, cuts in wanted.items() if column in search.recuttable}
-        if not wanted or not search.recut or search.out_of_time():
+        coarse = judge.search.index
+        wanted, is_finest = _cuts_to_try(coarse, subgroups.values())
+        if not (finer := _recut(judge.search, subgroups.values(), wanted)):
             break
-        used = {
-            search.index.cells(selector).attribute for each in found for selector in each.subgroup
-        }
-        finer, n_values = search.recut(sorted(used), wanted)
-        assert isinstance(finer.space, PricedSpace)
-        finer.space.possible_cuts[finer.index] = {
-            name: count - 1 for name, count in n_values.items()
-        }
-        goals = dict(zip(search.goals, finer.goals, strict=True))
-
-        judge, coarse, found, reported, best = judge.on(finer), found, [], best, []
-        for old, fallback in zip(coarse, reported, strict=True):
-            goal, start = goals[old.goal], _translated(old.subgroup, search.index, finer.index)
-            with judge.given([each.subgroup for each in found]):
+        judge, before, subgroups = judge.on(finer), subgroups, {}
+        for at, subgroup in before.items():
+            goal, start = finer.goals[goal_numbers[at]], _translated(subgroup, coarse, finer.index)
+            with judge.given(list(subgroups.values())):
                 moved = with_best_cuts(judge, goal, start)
-                winner = (
-                    judge.first_to_pass(judge.ranked(goal, [moved])) if moved != start else None
-                )
-                if winner or judge.is_new(goal, start, fallback):
-                    found.append(winner or Finding(goal, start, fallback.quality))
-                    best.append(winner or fallback)
+                if moved != start and (winner := judge.first_to_pass(judge.ranked(goal, [moved]))):
+                    best[at], subgroups[at] = winner, moved
+                elif judge.is_new(goal, start, priced_as=best[at]):
+                    subgroups[at] = start
         if is_finest:
             break
-    return best
+    return {at: best[at] for at in subgroups}
+
+
+def _recut(
+    search: Search, subgroups: Iterable[Subgroup], wanted: Mapping[int, Ints]
+) -> Search | None:
+    """A search on the subgroups' own columns, with the cuts that are wanted and allowed."""
+    allowed = {column: cuts for column, cuts in wanted.items() if column in search.recuttable}
+    if not allowed or not search.recut or search.out_of_time():
+        return None
+    used = {search.index.cells(selector).attribute for each in subgroups for selector in each}
+    finer, n_values = search.recut(sorted(used), allowed)
+    assert isinstance(finer.space, PricedSpace)
+    finer.space.possible_cuts[finer.index] = {name: count - 1 for name, count in n_values.items()}
+    return finer
 
 
 def _with_best_run(judge: Judge, goal: Goal, subgroup: Subgroup, position: int) -> Subgroup:
@@ -99,16 +102,14 @@ def _ranks(index: Index, attribute: int) -> Ints:
     return np.append(0, np.cumsum(index.sizes([(offset + code,) for code in line])))
 
 
-def _cuts_to_try(index: Index, subgroups: Sequence[Subgroup]) -> tuple[Mapping[int, Ints], bool]:
+def _cuts_to_try(index: Index, subgroups: Iterable[Subgroup]) -> tuple[Mapping[int, Ints], bool]:
     """For each binned column, ranks near its thresholds; and whether they leave none out."""
     edges: dict[int, set[int]] = defaultdict(set)
     for attribute, codes in (index.cells(selector) for each in subgroups for selector in each):
         line = index.attributes[attribute].ordered
         if index.attributes[attribute].is_binned and min(codes) in line:
-            edges[attribute] |= {min(codes) - line.start, max(codes) + 1 - line.start} - {
-                0,
-                len(line),
-            }
+            ends = min(codes), max(codes) + 1
+            edges[attribute] |= {end - line.start for end in ends if end in line[1:]}
     wanted, is_finest = {}, True
     for attribute, own in edges.items():
         ranks = _ranks(index, attribute)
