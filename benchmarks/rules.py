@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import multiprocessing
 import random
-import resource
 import sys
 import tempfile
 import time
@@ -17,6 +16,7 @@ from pathlib import Path
 import pyarrow as pa
 
 import sdql
+from timing import peak_megabytes
 
 N_ROWS = 1_000_000
 RULE_COUNTS = (125, 250, 500, 1_000)
@@ -42,11 +42,6 @@ def connect_with_rules(n_rules: int) -> sdql.Connection:
     con = sdql.connect()
     con.register("rules", pa.table({"predicate": predicates}))
     return con
-
-
-def peak_megabytes() -> float:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def evaluate(goal: str, n_rules: int) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Rebuild Table IV of the EsmamDS paper: `python benchmarks/survival_paper.py FOLDER`.
+"""Rebuild Table IV of the EsmamDS paper, for papers.py.
 
 The paper is Mattos et al., "EsmamDS: A more diverse exceptional survival model mining approach".
 FOLDER holds its 14 tables as data/survival/discretised/NAME.csv, and the figures to compare with
@@ -7,11 +7,9 @@ as expected/survival/published_metrics.csv. The exit status is 1 if any check fa
 
 from __future__ import annotations
 
-import argparse
 import math
 import sys
 import time
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +18,7 @@ from lifelines.datasets import load_gbsg2
 from lifelines.statistics import logrank_test
 
 import sdql
+from timing import print_table
 
 N_SEEDS = 30
 MIN_COVERAGE = {"population": 0.1, "complement": 0.05}
@@ -198,13 +197,6 @@ def speedup(con: sdql.Connection) -> float:
     return AUTHORS_UNITS * yardstick() / seconds
 
 
-def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n{title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |".replace("| nan |", "| |"))
-
-
 def print_ranks(con: sdql.Connection, ours: pd.DataFrame, paper: pd.DataFrame) -> None:
     algorithms, rows = list(ours.algorithm.unique()), []
     for name, metric in METRICS.items():
@@ -250,9 +242,3 @@ def main(folder: Path) -> int:
         f"\nEsmamDS is {ratio:.0f} times as fast as its authors' program (least: {LEAST_SPEEDUP})"
     )
     return 0 if all(in_bands) and ratio >= LEAST_SPEEDUP else 1
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    sys.exit(main(parser.parse_args().folder))

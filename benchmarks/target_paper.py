@@ -1,4 +1,4 @@
-"""Rebuild Tables 2 to 4 of the IGSD paper: `python benchmarks/target_paper.py FOLDER`.
+"""Rebuild Tables 2 to 4 of the IGSD paper, for papers.py.
 
 The paper is Gómez-Bravo et al., "A new algorithm for Subgroup Set Discovery based on Information
 Gain". FOLDER holds its data sets in data/targets/, and in expected/igsd/ the patterns of an
@@ -7,7 +7,6 @@ independent implementation, as DATA.MODE.SETTING.csv. It exits with 1 if ours di
 
 from __future__ import annotations
 
-import argparse
 import csv
 import math
 import re
@@ -153,9 +152,3 @@ def main(folder: Path) -> int:
 
 def _figure(mean: float | None) -> str:
     return "" if mean is None else re.sub(r"^0(?=\.)|(?<=e-)0", "", f"{mean:.3g}")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    sys.exit(main(parser.parse_args().folder))
