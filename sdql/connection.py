@@ -6,19 +6,24 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import duckdb
 
-from sdql.errors import Error
+from sdql.errors import Error, Span
 from sdql.language import syntax
 from sdql.language.script import parse_script
 from sdql.result import Result
 from sdql.runner import Runner, Session, plain_errors
 from sdql.sources.frames import scannable
 from sdql.workspace import Progress, Workspace, duckdb_errors
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Params = Mapping[str, object] | Sequence[object] | None
 OnProgress = Callable[[Progress | None], None]
@@ -66,9 +71,37 @@ class Connection:
         parameters = _by_name(params)
         with plain_errors():
             for statement in parse_script(script, parameters):
+                workspace = Workspace(self.duckdb, parameters)
                 with self._busy:
-                    result = self._run(statement, Workspace(self.duckdb, parameters), on_progress)
+                    result = self._run(statement, workspace, on_progress)
+                if result.has_table and {"predicate", "goal"} <= set(result.columns):
+                    result.follow_up = partial(self._show, result.arrow(), statement, workspace)
                 yield result
+
+    def _show(
+        self,
+        subgroups: pa.Table,
+        earlier: syntax.Statement | syntax.Sql,
+        its_workspace: Workspace,
+        kind: type[syntax.Plot | syntax.Report],
+        path: str | None,
+    ) -> Result:
+        """PLOT or REPORT an earlier statement's result: for EVALUATE, on the rows that it named."""
+        workspace = Workspace(self.duckdb, its_workspace.parameters, list(its_workspace.notes))
+        with self._busy:
+            try:
+                name = workspace.register(subgroups)
+                here = Span(name, 0, len(name))
+                to = None if path is None else syntax.Literal(here, path)
+                statement = kind(here, rules=syntax.Sql(here, (name,)), path=to)
+                if isinstance(earlier, syntax.Evaluate):
+                    statement = replace(statement, source=earlier.source, where=earlier.where)
+                return self._run(statement, workspace, None)
+            except Error as error:
+                error.span = None  # The user never wrote this statement.
+                if "closed" in error.message:
+                    error.hint = "plot and report read the rows again: keep the connection open"
+                raise
 
     def _run(
         self,
@@ -89,10 +122,13 @@ class Connection:
                     self.duckdb.interrupt()
                     wait([running], _POLL_SECONDS)
         try:
-            return Result(running.result(), workspace.notes)
+            answer = running.result()
         except Error as error:
             error.notes = workspace.notes
             raise
+        if isinstance(statement, syntax.Plot):
+            return Result(None, workspace.notes, picture=answer)
+        return Result(answer, workspace.notes)
 
     def close(self) -> None:
         """A DuckDB connection that the caller opened stays open."""
@@ -142,7 +178,11 @@ def connect(
 
 def query(query: str, /, params: Params = None, **tables: object) -> Result:
     """Run a query in a fresh database, in which each keyword argument is a table."""
-    with connect() as connection:
+    with ExitStack() as closes:
+        connection = closes.enter_context(connect())
         for name, frame in tables.items():
             connection.register(name, frame)
-        return connection.sql(query, params)
+        result = connection.sql(query, params)
+        if result.follow_up:  # Its plot and its report need the rows, so these last as it does.
+            closes.pop_all()
+        return result

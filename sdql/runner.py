@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from sdql.analysis.provenance import Provenance
+    from sdql.analysis.rules import RuleSet
+    from sdql.display.pictures.picture import Picture
     from sdql.goals.library import Library
     from sdql.planning.context import Context
 
@@ -65,12 +67,16 @@ class Runner:
     workspace: Workspace
     session: Session
 
-    def run(self, statement: syntax.Statement | syntax.Sql) -> pa.Table | None:
+    def run(self, statement: syntax.Statement | syntax.Sql) -> pa.Table | Picture | None:
         with pointing_at(statement.span), plain_errors():
             if not statement.span.text.upper().startswith(_CONTROLS):
                 self.workspace.spare_transaction()
             if isinstance(statement, syntax.Sql):
                 return self._run_sql(statement)
+            if isinstance(statement, syntax.Plot | syntax.Report):
+                from sdql.display.statements import show
+
+                return show(self.workspace, statement, lambda: self._rules(statement))
             answer = self._answer(statement)
             return self.workspace.arrow(f"FROM {answer}") if isinstance(answer, str) else answer
 
@@ -125,7 +131,7 @@ class Runner:
                 for origin in found["origin"][:1].to_pylist():
                     self.session.provenance.remember(self._context, statement, origin)
                 return found
-            case syntax.AboutRules():
+            case syntax.Evaluate() | syntax.Assess() | syntax.Compare() | syntax.Curves():
                 return self._about_rules(statement)
             case syntax.Apply():
                 from sdql.analysis.apply import apply
@@ -143,11 +149,15 @@ class Runner:
                 create_method(self.session.library, statement)
         return None
 
-    def _about_rules(self, statement: syntax.AboutRules) -> Answer:
-        from sdql.analysis import assess, compare, curves, evaluate
+    def _rules(self, statement: syntax.AboutRules) -> RuleSet:
         from sdql.analysis.rules import resolve_rules
 
-        rules = resolve_rules(self._context, self.session.provenance, statement)
+        return resolve_rules(self._context, self.session.provenance, statement)
+
+    def _about_rules(self, statement: syntax.AboutRules) -> Answer:
+        from sdql.analysis import assess, compare, curves, evaluate
+
+        rules = self._rules(statement)
         match statement:
             case syntax.Evaluate():
                 return evaluate.evaluate(self.workspace, rules)
@@ -156,9 +166,7 @@ class Runner:
             case syntax.Compare():
                 has_two_sets = statement.other_rules is not None
                 return compare.compare(self.workspace, rules, has_two_sets=has_two_sets)
-            case syntax.Curves():
-                return curves.curves(self.workspace, rules)
-        raise Error(f"{type(statement).__name__.upper()} is not available in this version")
+        return curves.curves(self.workspace, rules)
 
     def _call(self, call: syntax.TableFunction) -> Answer:
         n_arguments = 1 if call.name == "sdql_example" else 0

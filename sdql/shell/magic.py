@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -14,12 +15,14 @@ from IPython.display import display
 
 import sdql
 from sdql.display.safety import printable_lines
-from sdql.shell.session import LAST_RESULT, Session, picture_of
+from sdql.result import FollowUp
+from sdql.shell.session import LAST_RESULT, Session
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
 _FRAME_TYPES = {"pandas": "DataFrame", "polars": "DataFrame", "pyarrow": "Table"}
+_ABOUT_RULES = re.compile(r"\b(EVALUATE|ASSESS|COMPARE|CURVES|PLOT|REPORT)\b", re.IGNORECASE)
 
 _OPTIONS = MagicArgumentParser(prog="%%sdql")  # type: ignore[no-untyped-call]
 _OPTIONS.add_argument("-c", "--connection")
@@ -38,6 +41,7 @@ class _Magic:
     def __init__(self, variables: dict[str, Any]) -> None:
         self._variables = variables
         self._session = Session(sdql.connect())
+        self._lent: set[str] = set()
 
     @no_var_expand  # IPython would paste each $name into the text, where it has to stay a value.
     def run(self, line: str, cell: str | None = None) -> sdql.Result | None:
@@ -59,7 +63,7 @@ class _Magic:
             raise UsageError(printable_lines(text)) from None
         if options.output:
             self._variables[options.output] = last
-        if last is not None and last.has_table and picture_of(last) is None:
+        if last is not None and last.has_table:
             return last
         _show(last)
         return None
@@ -82,8 +86,9 @@ class _Magic:
         params = {
             name: variables[name] for name in re.findall(r"\$(\w+)", script) if name in variables
         }
-        last = None
-        with self._session.lending(self._frames_in(script)):
+        last, frames = None, self._frames_in(script)
+        self._lent |= frames.keys()
+        with self._session.lending(frames):
             try:
                 for result in self._session.results(script, params):
                     _show(last)
@@ -91,11 +96,23 @@ class _Magic:
             except sdql.Error:
                 _show(last)
                 raise
+        if last is not None and last.follow_up:
+            last.follow_up = partial(self._follow_up, last.follow_up, self._session, frames)
         return last
+
+    @staticmethod
+    def _follow_up(
+        follow_up: FollowUp, session: Session, frames: dict[str, object], *arguments: Any
+    ) -> sdql.Result:
+        """`plot` and `report` read the cell's frames again."""
+        with session.lending(frames):
+            return follow_up(*arguments)
 
     def _frames_in(self, script: str) -> dict[str, object]:
         """The frames that a script names. A table of the same name comes first."""
         words = set(re.findall(r"\w+", script)) - {LAST_RESULT}
+        if _ABOUT_RULES.search(script) and "MINE" not in map(str.upper, words):
+            words |= self._lent  # FROM defaults to the frame that an earlier cell mined.
         named = [word for word in words if _is_frame(self._variables.get(word))]
         taken = set(map(str.lower, self._session.tables())) if named else set()
         return {name: self._variables[name] for name in named if name.lower() not in taken}
@@ -104,7 +121,7 @@ class _Magic:
 def _show(result: sdql.Result | None) -> None:
     if result is None:
         return
-    if picture := picture_of(result):
+    if picture := result.picture:
         forms = {"image/png": picture._repr_png_(), "text/plain": picture.text(80, False)}
         display(forms, raw=True)  # type: ignore[no-untyped-call]
     elif result.has_table:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
-from typing import Protocol
 
 import duckdb
 
@@ -22,17 +21,6 @@ _COLUMNS = """
     WHERE NOT internal AND (database_name = 'temp'
        OR (database_name = current_database() AND schema_name = current_schema()))
     ORDER BY table_name, database_name = 'temp', column_index"""
-
-
-class Picture(Protocol):
-    def text(self, width: int, colour: bool) -> str: ...
-
-    def _repr_png_(self) -> bytes: ...
-
-
-def picture_of(result: Result) -> Picture | None:
-    """What PLOT drew, if it had no file to draw in."""
-    return getattr(result, "picture", None)
 
 
 def table_name(path: str) -> str:
@@ -73,7 +61,7 @@ class Session:
                 result = next(results, None)
             if result is None:
                 return
-            if result.has_table and picture_of(result) is None:
+            if result.has_table:
                 self.last = result
             yield result
 

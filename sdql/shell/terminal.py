@@ -19,7 +19,7 @@ from sdql import Error, Result
 from sdql.display.safety import printable, printable_lines
 from sdql.display.styles import DIM, RED, styled
 from sdql.shell.progress import ProgressBar
-from sdql.shell.session import Session, picture_of
+from sdql.shell.session import Session
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -125,7 +125,7 @@ class Terminal:
                 started = time.perf_counter()
 
     def show(self, result: Result) -> None:
-        if picture := picture_of(result):
+        if picture := result.picture:
             if self.format == "table":
                 self._print([picture.text(terminal_width(), has_colour(STDOUT))])
             else:  # It would spoil what another program is reading.

@@ -1,0 +1,1 @@
+"""PLOT: `measuring` turns rules into `charts`, which `drawing` and `text` then show."""

@@ -1,0 +1,1 @@
+"""REPORT: one HTML page that needs no other file and no network."""
