@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
 from peers import PYSUBGROUP, run_in_peer
 
 from .common import Record, Setup, Verdicts, load, on_every_core, rows, show

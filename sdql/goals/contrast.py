@@ -50,10 +50,10 @@ class ScoreContrast:
         return z_scores
 
     def levels(self, inside: Floats, whole: Floats) -> Floats:
-        """A value must stand out in the whole table too, or sets would mix high values and low."""
+        """0 where the parts and the whole table disagree: no set should mix high values and low."""
         within = _mean_excess(inside, whole)
         overall = _mean_excess(inside.sum(-3, keepdims=True), whole.sum(-3, keepdims=True))
-        return more_cautious(within, overall)
+        return np.where(within * overall > 0, within, 0.0)
 
     def z_scores(self, inside: Floats, whole: Floats) -> Floats:
         totals = np.maximum(whole[..., 0], 1)
@@ -75,11 +75,6 @@ class ScoreContrast:
                 welch = np.abs(excess) / np.sqrt(np.maximum(own.sum((-2, -1)), 0))
                 z_scores = np.copysign(np.fmin(np.abs(z_scores), welch), excess)
         return np.where(variance > 0, z_scores, 0.0)
-
-
-def more_cautious(first: Floats, second: Floats) -> Floats:
-    """Whichever is nearer to 0, and 0 where they lean opposite ways."""
-    return np.clip(first, np.minimum(second, 0), np.maximum(second, 0))
 
 
 def _mean_excess(inside: Floats, whole: Floats) -> Floats:

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
-from sdql.goals.contrast import more_cautious
 from sdql.goals.goal import Columns, Goal, z_scores
 from sdql.goals.mean import Sample
 from sdql.goals.measure import Statistics
@@ -246,7 +245,8 @@ class HazardRatio(Effect):
         if self._by_risk is None:
             return z_scores
         others = np.concatenate([self._by_risk.z_scores([subgroup], each) for each in wider])
-        return more_cautious(z_scores, others)
+        weaker = np.where(abs(others) < abs(z_scores), others, z_scores)
+        return np.where(others * z_scores > 0, weaker, 0.0)
 
     def shown(self, values: Floats) -> Floats:
         return np.exp(values)

@@ -102,6 +102,12 @@ def test_a_copy_of_a_column_adds_no_row(con):
     assert len(mine(con)) == 1
 
 
+def test_a_row_that_only_trims_an_earlier_one_is_a_variation(con):
+    load(con, {"c0 = 'a'": 6, "c0 = 'a' AND x0 > 1.5": -2})
+    assert list(mine(con, "USING diverse(direction = high)").length) == [1]
+    assert list(mine(con, "USING diverse(direction = high, variations = true)").length) == [1, 2]
+
+
 def test_a_slope_gives_a_row_for_each_end_and_a_note_on_the_variations(con):
     load(con, {"x0": 1})
     short = con.sql("MINE MEAN y FROM data")

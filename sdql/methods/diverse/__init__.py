@@ -54,8 +54,7 @@ class Diverse(GeneralMethod):
     def space(
         self, fixed: Sequence[Attribute], free: Sequence[Attribute], n_goals: int
     ) -> PricedSpace:
-        counts = ([*map(n_conditions, attributes)] for attributes in (fixed, free))
-        return PricedSpace(*counts, n_goals)
+        return PricedSpace([*map(n_conditions, fixed)], [*map(n_conditions, free)], n_goals)
 
     def run(self, search: Search) -> list[Finding]:
         assert search.limit is not None

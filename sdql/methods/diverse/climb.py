@@ -87,7 +87,7 @@ class Climb:
         """Best first, over all classes."""
         found = [each for goal in self._search.goals for each in self._candidates_for(goal)]
         sizes = self._index.sizes([each.subgroup for each in found])
-        order = np.lexsort((sizes, [-each.quality for each in found]))
+        order = np.lexsort((sizes, np.array([-each.quality for each in found])))
         return [found[position] for position in order]
 
     def _candidates_for(self, goal: Goal) -> list[Finding]:

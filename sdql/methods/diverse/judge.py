@@ -13,7 +13,7 @@ from sdql.arrays import Floats, Ints
 from sdql.goals.goal import Goal, settled, z_scores
 from sdql.goals.tails import log_normal_p
 from sdql.index.index import Subgroup, Subgroups, as_matrix
-from sdql.methods.diverse.prices import price
+from sdql.methods.diverse.prices import is_a_line, price
 from sdql.methods.search import Finding, Search
 
 # The smallest parts beyond these hold too few rows to tell much, and are left out of the contrast.
@@ -21,6 +21,7 @@ _MOST_PARTS = 16
 _MOST_TRIALS = 40
 # Merit is about the log of 1 / p_adjusted. Far below the mark, the exact test has no chance.
 _HOPELESS_BY = 6.0
+_CLEARLY = math.log(20)
 
 
 @dataclass
@@ -91,7 +92,7 @@ class Judge:
             return []
         z_scores = self.z_scores(goal, self.sums(goal, subgroups))
         merits, sizes = self._merits(z_scores, subgroups), self.search.index.sizes(subgroups)
-        fit = self.search.may_report(sizes * 1.0, np.array(list(map(len, subgroups))))
+        fit = self.search.may_report(sizes.astype(float), np.array(list(map(len, subgroups))))
         fit &= (sizes >= self.min_size) & (self.evidence(z_scores) > 0)
         # Of a subgroup and its mirror image, the smaller one is the finding.
         order = np.lexsort((-settled(z_scores), sizes, -merits))
@@ -113,6 +114,7 @@ class Judge:
             self.is_new(goal, subgroup, candidate)
             and z_score * z_scores(goal.statistics([subgroup]))[0] > 0
             and self._has_no_passenger(goal, subgroup, z_score)
+            and self._has_no_stray_value(goal, subgroup)
             and self.search.space.log_p_adjusted(goal, [subgroup])[0] <= math.log(self.alpha)
         )
 
@@ -145,6 +147,22 @@ class Judge:
             price(index.attributes[number], codes) for number, codes in map(index.cells, wider)
         ]
         return bool((gains >= np.sqrt(2 * np.array(prices))).all())
+
+    def _has_no_stray_value(self, goal: Goal, subgroup: Subgroup) -> bool:
+        """A set may join the highest value of each part, though one is ordinary in the table.
+
+        A reader sees only the table, where the set must not be clearly stronger without a value.
+        """
+        index = self.search.index
+        trimmed = [
+            (*rest, index.selector(number, codes - {code}))
+            for selector, rest in self.without_each(subgroup).items()
+            for number, codes in [index.cells(selector)]
+            if self.earlier and len(codes) > 1 and not is_a_line(index.attributes[number])
+            for code in codes
+        ]
+        own, *others = z_scores(goal.statistics([subgroup, *trimmed])) ** 2 / 2
+        return all(other <= own + _CLEARLY for other in others)
 
     def strongest(self, candidates: Sequence[Finding]) -> tuple[Finding, float] | None:
         """The one that came nearest to passing, and its `p_adjusted`."""

@@ -94,6 +94,7 @@ class PricedSpace(SearchSpace):
             return price(index.attributes[number], codes, cuts.get(index.attributes[number].name))
 
         prices = [
-            self.length_price(len(each)) + sum(map(condition_price, each)) for each in subgroups
+            self.length_price(len(each)) + sum(map(condition_price, each)) + surcharge
+            for each in subgroups
         ]
-        return np.array(prices) + surcharge
+        return np.array(prices)

@@ -11,6 +11,8 @@ from sdql.index.index import Index, Subgroup
 from sdql.methods.diverse.judge import Judge
 from sdql.methods.search import Finding
 
+_SAME_ROWS = 0.9  # Of the rows in either subgroup, the share in both.
+
 
 def choose(judge: Judge, candidates: Sequence[Finding]) -> Finding | None:
     """The best that passes, unless a shorter one says it better."""
@@ -63,18 +65,18 @@ def _is_separate_minority(index: Index, single: Subgroup, rest: Subgroup) -> boo
 
 
 def is_variation(finding: Finding, earlier: Finding) -> bool:
-    """Whether it leans the same way, and each condition shares a value with one of the other's.
+    """Whether it leans the same way, with nearly the same rows or with no new condition.
 
-    Otherwise a steady slope would fill the list with one threshold after another.
+    A condition is not new if it shares a value with one of the earlier row's. Otherwise a steady
+    slope would fill the list with one threshold after another.
     """
-    goal = finding.goal
-    if goal is not earlier.goal:
+    goal, pair = finding.goal, [finding.subgroup, earlier.subgroup]
+    if goal is not earlier.goal or goal.statistics(pair)["excess"].prod() <= 0:
         return False
-    excess = goal.statistics([finding.subgroup, earlier.subgroup])["excess"]
-    known = dict(map(goal.index.cells, earlier.subgroup))
-    return excess[0] * excess[1] > 0 and all(
-        codes & known.get(column, frozenset())
-        for column, codes in map(goal.index.cells, finding.subgroup)
+    *sizes, n_shared = goal.index.sizes([*pair, pair[0] + pair[1]]).tolist()
+    own, known = (dict(map(goal.index.cells, subgroup)) for subgroup in pair)
+    return n_shared >= _SAME_ROWS * (sum(sizes) - n_shared) or all(
+        codes.intersection(known.get(column, ())) for column, codes in own.items()
     )
 
 

@@ -45,8 +45,10 @@ class EffectPlan(GoalPlan):
     def goals(self, index: Index, comparison: Comparison) -> list[Effect]:
         prefix, baseline = f"EFFECT OF {self.treatment.sql()} ON ", comparison.baseline
         if isinstance(self.on, TargetPlan):
-            classes = self.on.goals(index, comparison)
-            return [Difference(index, prefix + c.text, baseline, c.in_class * 1.0) for c in classes]
+            return [
+                Difference(index, prefix + each.text, baseline, each.in_class.astype(float))
+                for each in self.on.goals(index, comparison)
+            ]
         if isinstance(self.on, SurvivalPlan):
             return [HazardRatio(index, self.text + comparison.text, baseline)]
         return [Difference(index, self.text + comparison.text, baseline, index.outcomes.values[1])]
