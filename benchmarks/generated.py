@@ -19,7 +19,7 @@ GOALS = {
 
 def uniform(stream: int) -> str:
     """A draw from (0, 1) that depends only on the row number and the stream."""
-    return f"((hash(hash(i) + {stream}::UBIGINT % 1000003) >> 11) + 0.5) / 9007199254740992"
+    return f"(((hash(xor(hash(i), hash({stream}))) >> 11) + 0.5) / {2**53})"
 
 
 def text(stream: int, n_values: int, skew: float = 1) -> str:

@@ -102,8 +102,8 @@ def grid_rows(scratch: Path) -> Iterator[list[object]]:
 
 def adult_row(folder: Path, scratch: Path) -> list[object]:
     source = f"READ {literal(str(folder / 'data/targets/adult.csv.gz'))}"
-    text = """MINE TARGET class = '>50K' FROM data LIMIT 100
-              USING exhaustive(measure = binomial, conditions = bins, depth = 4, min_coverage = 0)"""
+    text = f"""MINE TARGET class = '>50K' FROM data LIMIT 100
+               USING exhaustive(measure = binomial, depth = 4, {SAME_SPACE})"""
     # The peer gets our bins, ready made.
     plan = dict(sdql.query(f"CREATE TABLE data AS {source}; EXPLAIN {text}").fetchall())
     codes = [

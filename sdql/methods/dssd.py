@@ -134,10 +134,10 @@ def _without_passengers(refiner: Refiner, entries: Sequence[Entry]) -> list[Entr
         for position in range(matrix.shape[1] if own else 0):
             shorter = matrix.copy()
             shorter[:, position] = NO_CONDITION
-            statistics = goal.statistics(refiner.subgroups(shorter))
-            new_scores = refiner.method.scores(goal, statistics)
+            new_scores = refiner.scores(goal, shorter)
+            sizes = search.index.sizes(refiner.subgroups(shorter))
             drops = (new_scores >= scores) & ~refiner.is_fixed[matrix[:, position]]
-            drops &= search.may_report(statistics["size"], np.count_nonzero(shorter, axis=1))
+            drops &= search.may_report(sizes, np.count_nonzero(shorter, axis=1))
             matrix[drops], scores[drops] = shorter[drops], new_scores[drops]
         lengths = np.count_nonzero(matrix, axis=1)
         for length in np.unique(lengths).tolist():

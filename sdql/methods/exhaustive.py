@@ -74,7 +74,10 @@ class Exhaustive(RankingMethod):
         best.offer(batch.goal, candidates)
         if is_last:
             return []
-        bounds, order = candidates.bounds, np.argsort(-candidates.hopes, kind="stable")
+        # The best first conditions go first. Below them, siblings stay together to share work.
+        bounds, order = candidates.bounds, np.arange(len(candidates.hopes))
+        if candidates.length == 1:
+            order = np.argsort(-candidates.hopes, kind="stable")
         if bounds is not None:
             order = order[best.has_room_for(bounds[order], candidates.length + 1)]
         step = refiner.batch_size(goal)

@@ -71,6 +71,7 @@ class Refiner:
         self.is_fixed: Flags = np.isin(self.attribute_of, list(search.fixed))
         self._selectors = np.where(self._stops - self._starts == 1, self._starts, -1)
         self._selectors[NO_CONDITION] = EVERY_ROW
+        self._scores: dict[Goal, dict[Numbers, float]] = {}
 
     def subgroups(self, descriptions: Ints | Sequence[Numbers]) -> Ints:
         index, matrix = self.search.index, as_matrix(descriptions)
@@ -80,8 +81,14 @@ class Refiner:
             self._selectors[number] = index.selector(attribute, codes.tolist())
         return as_matrix(self._selectors[matrix])
 
-    def scores(self, goal: Goal, descriptions: Ints | Sequence[Numbers]) -> Floats:
-        return self.method.scores(goal, goal.statistics(self.subgroups(descriptions)))
+    def scores(self, goal: Goal, descriptions: Ints) -> Floats:
+        """Exact, and remembered: a beam and a result often ask for the same."""
+        known = self._scores.setdefault(goal, {})
+        keys = [tuple(filter(None, row)) for row in descriptions.tolist()]
+        if new := list(dict.fromkeys(key for key in keys if key not in known)):
+            scores = self.method.scores(goal, goal.statistics(self.subgroups(new)))
+            known.update(zip(new, scores.tolist(), strict=True))
+        return np.array([known[key] for key in keys])
 
     def findings(self, entries: Sequence[Entry]) -> list[Finding]:
         subgroups = self.subgroups([entry.description for entry in entries]).tolist()
@@ -111,8 +118,7 @@ class Refiner:
             allowed[:, NO_CONDITION] = False
         rows, conditions = np.nonzero(allowed)
 
-        subgroups = self.subgroups(parents if parents.size else [()])
-        cells = goal.cell_sums(subgroups, firsts)
+        cells = self._cell_sums(goal, parents, firsts)
         sums = run_sums(cells, rows, self._starts[conditions], self._stops[conditions])
         sizes = goal.hopeful_statistics(sums)["size"]
         kept = np.flatnonzero(sizes >= self.min_size)
@@ -126,6 +132,26 @@ class Refiner:
         hopes = self.method.scores(goal, statistics)
         bounds = self.method.bounds(goal, statistics, bound) if bound else None
         return Candidates(parents, rows, conditions, sizes[kept], hopes, bounds)
+
+    def _cell_sums(self, goal: Goal, parents: Ints, firsts: Ints) -> NDArray[Any]:
+        """Where parents end in overlapping ranges, count each bin once and add the bins up."""
+        if not parents.size:
+            return goal.cell_sums([()], firsts)
+        starts = self._starts[parents[:, -1]]
+        n_bins = self._stops[parents[:, -1]] - starts
+        if n_bins.max() > 1:
+            owners, positions = (
+                np.repeat(np.arange(len(parents)), n_bins),
+                np.cumsum(n_bins) - n_bins,
+            )
+            bins = starts[owners] + np.arange(len(owners)) - positions[owners]
+            pieces = np.column_stack([parents[owners, :-1], bins, firsts[owners]])
+            distinct, piece_of = np.unique(pieces, axis=0, return_inverse=True)
+            if len(distinct) < len(parents):
+                subgroups = np.column_stack([self.subgroups(distinct[:, :-2]), distinct[:, -2]])
+                sums = goal.cell_sums(subgroups, distinct[:, -1].copy())
+                return np.add.reduceat(sums[piece_of], positions)
+        return goal.cell_sums(self.subgroups(parents), firsts)
 
     def extend_all(self, goal: Goal, parents: Sequence[Numbers]) -> Iterator[Candidates]:
         for length in sorted({*map(len, parents)}):

@@ -82,7 +82,7 @@ class Search:
     def min_length(self) -> int:
         return max(self.bounds.min_length, len(self.fixed))
 
-    def may_report(self, sizes: Floats, lengths: Ints | int) -> Flags:
+    def may_report(self, sizes: Floats | Ints, lengths: Ints | int) -> Flags:
         """Whether descriptions that took the FIX columns first are complete and within bounds."""
         fits: Flags = (sizes >= self.bounds.min_size) & (sizes <= self.bounds.max_size)
         return fits & (lengths >= self.min_length) & (lengths <= self.bounds.max_length)
