@@ -21,12 +21,7 @@ def test_examples_run_as_they_are_shown(con, topic):
     assert max(map(len, page.splitlines())) <= 80
     example = textwrap.dedent(page.partition("\nExample\n")[2])
     assert topic in example
-    try:
-        con.sql(example)
-    except sdql.Error as error:
-        if error.message == f"{topic} is not available in this version":
-            pytest.xfail(error.message)
-        raise
+    con.sql(example)
 
 
 def test_a_method_that_the_user_made_has_help(con):

@@ -5,8 +5,6 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 from traitlets.config import Config
 
-import sdql
-
 
 @pytest.fixture
 def notebook():
@@ -59,23 +57,28 @@ def test_an_error_fails_the_cell_without_a_traceback(notebook, cell, words):
     assert "Traceback" not in shown.stdout + shown.stderr
 
 
-def test_a_picture_is_shown_in_place_of_rows(notebook, command, monkeypatch):
-    class Picture:
-        def text(self, width, colour):
-            return f"drawn at {width}, colour {colour}"
+PLOT = "PLOT RULES (arm = 'b', arm = 'c') FOR TARGET relapse = 'yes' FROM 'trial.csv'"
 
-        def _repr_png_(self):
-            return b"\x89PNG"
 
-    drawn = sdql.Result(None, ["a note"])
-    drawn.picture = Picture()
-    monkeypatch.setattr(sdql.Connection, "results", lambda *_: iter([drawn]))
-    assert command("-c", "PLOT r")[1].endswith("drawn at 80, colour False\n")
-    assert command("-fjson", "-c", "PLOT r")[1:] == (
-        "",
-        "drawn at 80, colour False\nnote: a note\n",
-    )
+def test_the_command_prints_a_plot_but_never_among_json(command):
+    status, plot, notes = command("-c", PLOT)
+    assert (status, notes) == (0, "note: no row matches rule 2\n")
+    assert "●  100.0% [94.0%, 100.0%]  n=60" in plot
+    assert command("-fjson", "-c", PLOT)[1:] == ("", plot + notes)
+
+
+def test_a_picture_is_shown_in_place_of_rows(notebook):
     with capture_output() as shown:
-        notebook.run_cell("%sdql PLOT r").raise_error()
-    assert shown.outputs[0].data["image/png"] == b"\x89PNG"
-    assert shown.stderr == "note: a note\n"
+        notebook.run_cell(f"%sdql {PLOT}").raise_error()
+    assert shown.outputs[0].data["image/png"].startswith(b"\x89PNG")
+    assert shown.stderr == "note: no row matches rule 2\n"
+
+
+def test_later_cells_plot_what_an_earlier_one_mined_from_a_frame(notebook):
+    notebook.run_cell("%%sdql -o found\nMINE TARGET relapse FROM visits USING igsd").raise_error()
+    with capture_output() as shown:
+        notebook.run_cell("%%sdql -o drawn\nPLOT _").raise_error()
+    assert "arm = 'b'" in shown.outputs[0].data["text/plain"]
+    for cell in ("found.plot()", "drawn"):
+        forms, _ = notebook.display_formatter.format(notebook.run_cell(cell).result)
+        assert forms.keys() == {"image/png", "text/plain"}

@@ -64,7 +64,7 @@ class Axis:
         ]
 
     def _ratios(self, most: int) -> list[float]:
-        for firsts in ((1, 1.2, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
+        for firsts in ((1, 1.2, 1.5, 2, 3, 5, 8), (1, 2, 5), (1, 3), (1,)):
             values = [first * 10.0**power for power in range(-3, 4) for first in firsts]
             values = [value for value in values if self.low <= value <= self.high]
             if len(values) <= most:
@@ -103,6 +103,7 @@ class Forest:
     measure: str
     baseline: str  # What the subgroups are compared with, in words.
     axis: Axis
+    spread: float  # The narrowest interval's, which decides how many digits are shown.
     reference: float
     reference_name: str
     estimates: Sequence[Estimate]

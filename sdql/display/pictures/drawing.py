@@ -19,6 +19,7 @@ from sdql.display.pictures.sheet import BLUE, GREY, INK, LETTER, LINE, PALE, She
 from sdql.display.wrapping import cells_wide, wrapped
 
 _WIDTH, _MARGIN = 7.2, 0.12
+_NARROWEST_AXES = 2.2
 _LONGEST_LABEL = 44
 _LONGEST_TITLE = 300
 
@@ -141,13 +142,14 @@ def _draw_rows(sheet: Sheet, forest: Forest, least_height: float) -> tuple[Axes,
 
     Also gives the y at which each row starts, and at which the last ends.
     """
-    labels = [estimate.label(_LONGEST_LABEL, forest.id_width) for estimate in forest.estimates]
-    left = _MARGIN + 0.2 + LETTER * max(16, *(cells_wide(x) for lines in labels for x in lines))
     heading = f"{forest.measure} [95% CI]"
     end = _WIDTH - _MARGIN - 0.04
     sizes_end = end - LETTER * max(len(heading), *(len(each.text) for each in forest.estimates))
     sizes_end -= 0.15
     right = sizes_end - LETTER * max(4, *(len(f"{each.size:,}") for each in forest.estimates)) - 0.2
+    longest = min(_LONGEST_LABEL, int((right - _NARROWEST_AXES) / LETTER) - 5)
+    labels = [estimate.label(longest, forest.id_width) for estimate in forest.estimates]
+    left = _MARGIN + 0.2 + LETTER * max(16, *(cells_wide(x) for lines in labels for x in lines))
 
     sheet.write(_MARGIN + 0.04, sheet.y, ["Subgroup"], weight="bold")
     sheet.write(sizes_end, sheet.y, ["Rows"], weight="bold", ha="right")
@@ -164,7 +166,7 @@ def _draw_rows(sheet: Sheet, forest: Forest, least_height: float) -> tuple[Axes,
         sheet.write(end, middle - LINE / 2, [estimate.text], ha="right")
         tops.append(top + height)
 
-    axes = sheet.axes(left, tops[0], max(right - left, 0.5), tops[-1] - tops[0])
+    axes = sheet.axes(left, tops[0], right - left, tops[-1] - tops[0])
     axes.set(ylim=(tops[-1], tops[0]), yticks=[])
     axes.spines["left"].set_visible(False)
     axes.axvline(forest.reference, **_REFERENCE)

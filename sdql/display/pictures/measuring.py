@@ -27,7 +27,8 @@ from sdql.workspace import Workspace
 LEVELS = 500
 _MOST_CENSORING_MARKS = 150
 _MOST_BINS = 30
-_TAIL = 0.01  # Of each group's rows, the share at either end that the axis need not reach.
+# Of each group's rows, the share at either end that an axis need not reach.
+_TAIL_OF_VALUES, _TAIL_OF_TIMES = 0.01, 0.001
 
 
 def by_goal(rules: Sequence[Rule]) -> list[list[Rule]]:
@@ -52,37 +53,26 @@ def forest_of(rules: Sequence[Rule]) -> Forest:
     name = EFFECTS[goal.kind.name]
     values, lows, highs = (rows[name + end] for end in ("", "_low", "_high"))
     scale, reference, baselines = _comparison(goal, rows)
-    estimates = [
-        Estimate(
-            rule.id,
-            printable(rule.predicate),
-            size,
-            at,
-            low,
-            high,
-            other,
-            _text(scale, at, low, high),
-        )
-        for rule, size, other, at, low, high in zip(
-            rules, rows["size"], baselines, values, lows, highs, strict=True
-        )
-    ]
+    spread = min(
+        (high - low for low, high in zip(lows, highs, strict=True) if high > low), default=0
+    )
+    estimates = []
+    for at, rule in enumerate(rules):
+        figures = values[at], lows[at], highs[at]
+        value, low, high = (figure(scale, number, spread) for number in figures)
+        text = f"{value} [{low}, {high}]" if all(map(math.isfinite, figures)) else value
+        label, size = printable(rule.predicate), rows["size"][at]
+        estimates.append(Estimate(rule.id, label, size, *figures, baselines[at], text))
     return Forest(
         title=title(rules[0]),
         measure=measure_name(goal),
         baseline=baseline_name(goal),
         axis=Axis.around(scale, [reference, *values, *lows, *highs, *baselines]),
+        spread=spread,
         reference=reference,
         reference_name="all rows" if isinstance(goal, Target | Mean) else "no difference",
         estimates=estimates,
     )
-
-
-def _text(scale: str, value: float, low: float, high: float) -> str:
-    if not all(map(math.isfinite, (value, low, high))):
-        return figure(scale, value)
-    shown, start, end = (figure(scale, number, high - low) for number in (value, low, high))
-    return f"{shown} [{start}, {end}]"
 
 
 def _comparison(
@@ -116,8 +106,22 @@ def _samples(workspace: Workspace, rules: Sequence[Rule]) -> Iterator[tuple[Ints
         yield counts, index.outcomes.counts - counts * (rule.goal.baseline == "complement")
 
 
+def _extent(
+    workspace: Workspace, rules: Sequence[Rule], outcomes: Floats, tail: float
+) -> tuple[Floats, list[float]]:
+    """The distinct values, and where the two tails of each subgroup and baseline begin."""
+    values, position = np.unique(outcomes, return_inverse=True)
+    ends = []
+    for pair in _samples(workspace, rules):
+        for counts in filter(np.any, pair):
+            up_to = np.bincount(position, counts).cumsum()
+            ends += values[np.searchsorted(up_to, np.array([tail, 1 - tail]) * up_to[-1])].tolist()
+    return values, ends
+
+
 def _curves(workspace: Workspace, rules: Sequence[Rule], goal: Survival, forest: Forest) -> Curves:
-    time = Axis("plain", 0.0, float(goal.times.max()) or 1.0)
+    _, ends = _extent(workspace, rules, goal.times, _TAIL_OF_TIMES)
+    time = Axis("plain", 0.0, max(ends) or 1.0)
     ticks = time.ticks(6 if goal.index.n_rows < 10_000 else 4)  # Leaves room for those at risk.
     pairs = [
         (_curve(goal, own, list(ticks)), _curve(goal, other, list(ticks)))
@@ -147,15 +151,9 @@ def _curve(goal: Survival, counts: Ints, ticks: Sequence[float]) -> Curve | None
 def _histograms(
     workspace: Workspace, rules: Sequence[Rule], goal: Mean, forest: Forest
 ) -> Histograms:
-    values, position = np.unique(goal.values, return_inverse=True)
-    ends = [mean for each in forest.estimates if math.isfinite(mean := each.value)]
-    for pair in _samples(workspace, rules):
-        for counts in filter(np.any, pair):
-            up_to = np.bincount(position, counts).cumsum()
-            ends += values[
-                np.searchsorted(up_to, np.array([_TAIL, 1 - _TAIL]) * up_to[-1])
-            ].tolist()
-    edges = _edges(values, min(*ends, forest.reference), max(*ends, forest.reference))
+    values, ends = _extent(workspace, rules, goal.values, _TAIL_OF_VALUES)
+    ends += [forest.reference, *(each.value for each in forest.estimates if each.size)]
+    edges = _edges(values, min(ends), max(ends))
     bin_of = np.searchsorted(edges, goal.values, "right")
 
     def shares(counts: Ints) -> Floats:

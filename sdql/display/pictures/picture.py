@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sdql.addresses import without_secrets
 from sdql.analysis.rules import Rule, RuleSet
 from sdql.display.pictures.charts import Chart, Forest
 from sdql.display.pictures.measuring import by_goal, chart_of, forest_of
@@ -82,14 +81,20 @@ def format_of(path: object, formats: Sequence[str], span: Span | None = None) ->
 
 
 def plot(workspace: Workspace, rule_set: RuleSet) -> Picture:
-    rules = rule_set.rules[: most_drawn(rule_set.kind)]
+    has_panels = rule_set.kind in (kinds.SURVIVAL, kinds.MEAN)
+    rules = rule_set.rules[: MOST_PANELS if has_panels else MOST_LINES]
     if not rules:
         return Picture([], "There are no subgroups to draw.")
     charts = [chart_of(workspace, some, forest_of(some)) for some in by_goal(rules)]
     remarks = remarks_on(rules, rule_set)
+    if len(rules) < len(rule_set.rules):
+        remarks.append(
+            f"only the first {len(rules)} of {len(rule_set.rules):,} subgroups are drawn; "
+            "choose others with (FROM … WHERE …)"
+        )
     for remark in remarks:
         workspace.note(remark)
-    source = printable(shortened(without_secrets(rules[0].study.table.text), 160))
+    source = printable(shortened(rules[0].study.table.text, 160))
     sentences = [
         f"{counted(rules[0].study.goal.n_rows, 'row')} {source}",
         "95% intervals, not adjusted for any search",
@@ -98,18 +103,9 @@ def plot(workspace: Workspace, rule_set: RuleSet) -> Picture:
     return Picture(charts, " ".join(f"{text[0].upper()}{text[1:]}." for text in sentences))
 
 
-def most_drawn(kind: kinds.Kind) -> int:
-    return MOST_PANELS if kind in (kinds.SURVIVAL, kinds.MEAN) else MOST_LINES
-
-
 def remarks_on(drawn: Sequence[Rule], rule_set: RuleSet) -> list[str]:
     """What a reader has to know of a picture. Advice for the user follows a semicolon."""
     remarks = []
-    if len(drawn) < len(rule_set.rules):
-        remarks.append(
-            f"only the first {len(drawn)} of {len(rule_set.rules):,} subgroups are drawn; "
-            "choose others with (FROM … WHERE …)"
-        )
     if rule_set.kind is not kinds.EFFECT and any(rule.goal.is_stratified for rule in drawn):
         what = {"SURVIVAL": "curves", "TARGET": "shares", "MEAN": "means"}[rule_set.kind.name]
         remarks.append(f"the {what} pool the strata: they are not adjusted")

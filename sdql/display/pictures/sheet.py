@@ -12,13 +12,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import findfont, get_font
-from matplotlib.transforms import (
-    Affine2D,
-    Bbox,
-    BboxTransformTo,
-    ScaledTranslation,
-    TransformedBbox,
-)
+from matplotlib.transforms import Affine2D, Bbox, BboxTransformTo, ScaledTranslation
 
 # Okabe and Ito's blue, against a grey that is also dashed, hollow or unfilled.
 BLUE, GREY, INK, PALE = "#0072b2", "#666666", "#1a1a1a", "#f2f4f6"
@@ -77,18 +71,18 @@ class Sheet:
 
     def write(self, x: float, y: float, lines: list[str], **style: Any) -> None:
         for number, line in enumerate(lines):
-            text = line.lstrip()  # SVG would drop the indent.
+            text = line.lstrip().replace("  ", "\xa0 ")  # SVG would drop or merge these spaces.
             place = x + LETTER * (len(line) - len(text)), y + LINE * (number + 0.75)
             self.figure.text(*place, text, transform=self.inches, **style)
 
     def axes(self, x: float, y: float, width: float, height: float) -> Axes:
         axes = self.figure.add_axes((0, 0, 1, 1))
-        self._boxes[axes] = Bbox.from_bounds(x, y + height, width, -height)
+        self._boxes[axes] = Bbox.from_bounds(x, y, width, height)
         return axes
 
     def finished(self) -> Figure:
         self.figure.set_figheight(self.y + 0.1)
         to_fractions = self.inches + self.figure.transFigure.inverted()
         for axes, box in self._boxes.items():
-            axes.set_position(TransformedBbox(box, to_fractions).frozen())
+            axes.set_position(Bbox(to_fractions.transform([(box.x0, box.y1), (box.x1, box.y0)])))
         return self.figure

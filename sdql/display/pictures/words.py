@@ -32,11 +32,12 @@ def subject(rule: Rule) -> str:
     """What the rule's goal is about, to stand after "the"."""
     plan, outcome, prefix = rule.study.goal, rule.outcome, ""
     if isinstance(plan, EffectPlan):
-        prefix = f"effect of {plan.treatment.sql()} on the "
+        prefix = f"effect of {plan.treatment.sql()} on "
         outcome = outcome.removeprefix(f"EFFECT OF {plan.treatment.sql()} ON ")
         plan = plan.on
     rest = outcome.removeprefix(plan.kind.name).strip()
     words = {"SURVIVAL": "survival ", "TARGET": "share of rows with ", "MEAN": "mean of "}
+    prefix += "the " if prefix and plan.kind.name != "SURVIVAL" else ""
     return printable(prefix + words[plan.kind.name] + rest)
 
 
@@ -54,7 +55,9 @@ def figure(scale: str, number: float, spread: float = 0.0) -> str:
     if not math.isfinite(number):
         return UNKNOWN if math.isnan(number) else "-∞" if number < 0 else "∞"
     if scale == "share":
-        return f"{max(number, 0):.1%}" if not 1e-9 < number < 0.01 else f"{100 * number:.2g}%"
+        return (
+            f"{max(number, 0):.1%}" if not 1e-9 < number < 0.01 else f"{rounded(100 * number, 2)}%"
+        )
     if scale == "ratio" and 0.1 <= number < 10:
         return f"{number:.2f}"
     if scale == "plain" and 1e-6 < spread < 1e12 and abs(number) < 1e12:
@@ -70,7 +73,10 @@ def in_words(description: Description) -> str:
     """
     clauses = [f"{condition.column} is {_allowed(condition)}" for condition in description]
     has_joints = any(" and " in clause or " or " in clause for clause in clauses)
-    return printable(("; and " if has_joints else " and ").join(clauses))
+    *others, last = clauses
+    return printable(
+        "; ".join([*others, f"and {last}"]) if others and has_joints else " and ".join(clauses)
+    )
 
 
 def _allowed(condition: Condition) -> str:

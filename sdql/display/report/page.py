@@ -23,10 +23,10 @@ from sdql.display.pictures.picture import (
     pools_holdout,
     remarks_on,
 )
-from sdql.display.pictures.words import in_words, title
+from sdql.display.pictures.words import in_words
 from sdql.display.report import prose, tables
 from sdql.display.safety import printable_lines
-from sdql.errors import Error, counted
+from sdql.errors import Error
 from sdql.sources.output import writing
 from sdql.workspace import Workspace
 
@@ -74,6 +74,11 @@ def _contents(workspace: Workspace, rule_set: RuleSet) -> dict[str, Any]:
     drawn = rules[:MOST_LINES]
     for remark in remarks_on(drawn, rule_set):
         workspace.note(remark)
+    if len(rules) > MOST_PANELS:
+        workspace.note(
+            f"the table has all {len(rules):,} subgroups, the forest plot up to {MOST_LINES}, "
+            f"and the other pictures the first {MOST_PANELS}"
+        )
     # The mined p_adjusted stands in the table of validation, beside the figures that it is about.
     is_pooled = pools_holdout(drawn)
     evaluated = evaluate(replace(workspace, notes=[]) if is_pooled else workspace, rule_set)
@@ -94,14 +99,14 @@ def _contents(workspace: Workspace, rule_set: RuleSet) -> dict[str, Any]:
         heat_maps, why_no_maps = tables.heat_maps(workspace, rule_set, MOST_PANELS), ""
     except Error as error:  # As when the goals study different rows. The rest is still of use.
         heat_maps, why_no_maps = [], error.message
-    titles = dict.fromkeys(title(rule) for rule in rules)
+    sizes = {rule.study.goal.text: rule.study.goal.n_rows for rule in rules}
     is_as_mined = rule_set.is_from_mined_rows and not is_pooled
     return {
-        "title": next(iter(titles)) if len(titles) == 1 else counted(len(titles), "outcome"),
+        "title": prose.heading(rules),
         "n_rules": len(rules),
         "n_panels": min(len(rules), MOST_PANELS),
         "source": without_secrets(rules[0].study.table.text),
-        "studies": {rule.study.goal.text: rule.study.goal.n_rows for rule in rules},
+        "studies": sizes if len(set(sizes.values())) > 1 else {"": rules[0].study.goal.n_rows},
         "findings": [(rule.id, in_words(rule.description), findings[rule]) for rule in drawn],
         "figures": [each for each in figures if not (is_pooled and each.name == "p_adjusted")],
         "validation": tables.validation_table(rules, kind),

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from sdql.addresses import without_secrets
 from sdql.analysis.rules import Rule, RuleSet
 from sdql.display.pictures.charts import Estimate, Forest
-from sdql.display.pictures.words import figure, subject
+from sdql.display.pictures.words import figure, subject, title
+from sdql.display.safety import printable
 from sdql.errors import counted, listing
 from sdql.goals import kinds
 from sdql.goals.effect import HazardRatio
@@ -29,6 +30,15 @@ _STATISTICS = {
 }
 
 
+def heading(rules: Sequence[Rule]) -> str:
+    if len({rule.outcome for rule in rules}) == 1:
+        return title(rules[0])
+    columns = listing(dict.fromkeys(name for rule in rules for name in rule.study.goal.columns))
+    return printable(
+        f"{'Classes of' if rules[0].goal.kind is kinds.TARGET else 'Outcomes in'} {columns}"
+    )
+
+
 def finding(rule: Rule, forest: Forest, estimate: Estimate) -> str:
     if not estimate.size:
         return "No row matches."
@@ -42,7 +52,7 @@ def finding(rule: Rule, forest: Forest, estimate: Estimate) -> str:
     if rule.goal.kind is kinds.EFFECT:
         own = f"a {'hazard ratio' if isinstance(rule.goal, HazardRatio) else 'difference'} of {own}"
     other = estimate.baseline if rule.goal.baseline == "complement" else forest.reference
-    shown = figure(forest.axis.scale, other, estimate.high - estimate.low)
+    shown = figure(forest.axis.scale, other, forest.spread)
     against = "" if math.isnan(other) else f", against {shown} in {forest.baseline}"
     return f"{rows} The {subject(rule)} is {own}{against}."
 
@@ -53,9 +63,7 @@ def method(rule_set: RuleSet) -> str:
         name for origin in _origins(rules) for name in _METHOD.findall(origin) if name in METHODS
     )
     sentences = [
-        f"SDQL found these subgroups with the method {name}. "
-        + str(METHODS[name].__doc__).partition("\n")[0]
-        for name in names
+        f"SDQL found these subgroups with the method {name}: {_summary(name)}" for name in names
     ] or ["These subgroups were given, with no record of a search."]
     baselines = {"complement": "the rows outside it", "population": "all rows, its own included"}
     compared = listing(dict.fromkeys(baselines[rule.goal.baseline] for rule in rules), "or")
@@ -70,6 +78,11 @@ def method(rule_set: RuleSet) -> str:
             "the chance that any subgroup reaches 0.05 is at most 5%."
         )
     return " ".join(sentences)
+
+
+def _summary(name: str) -> str:
+    line = str(METHODS[name].__doc__).partition("\n")[0]
+    return line[0].lower() + line[1:]
 
 
 def minings(rules: Sequence[Rule]) -> list[str]:

@@ -62,6 +62,9 @@ def validation_table(rules: Sequence[Rule], kind: Kind) -> list[Column]:
     names = ["id", "predicate", "size", effect, "p_adjusted"]
     names += ["test_size", f"test_{effect}", "test_p_value", "confirmed"]
     rows = [{**rule.stored, "id": rule.id, "predicate": rule.predicate} for rule in rules]
+    for row in rows:
+        if isinstance(size := row.get("size"), float) and size.is_integer():
+            row["size"] = int(size)  # Rules are read with a size of any type of number.
     return _columns(pa.Table.from_pylist(rows), names)
 
 
@@ -77,7 +80,8 @@ def _columns(table: pa.Table, names: Sequence[str]) -> list[Column]:
         ends = [shown[end].cells[row] for end in (f"{name}_low", f"{name}_high") if end in shown]
         interval = f"[{', '.join(ends)}]" if ends and NULL not in ends else ""
         key = float(value) if isinstance(value, int | float) and not math.isnan(value) else None
-        return Cell(shown[name].cells[row], key, interval)
+        is_underflow = value == 0 and name.endswith(("p_value", "p_adjusted"))
+        return Cell("<1e-300" if is_underflow else shown[name].cells[row], key, interval)
 
     return [
         Column(
