@@ -25,7 +25,7 @@ from sdql.workspace import Workspace
 
 # A curve is thinned to the points at which it, or its band, crosses one of so many levels.
 LEVELS = 500
-_MOST_CENSORING_MARKS = 150
+_MOST_ROWS_MARKED = 1_000  # In the whole table, so that censoring shows in every panel or in none.
 _MOST_BINS = 30
 # Of each group's rows, the share at either end that an axis need not reach.
 _TAIL_OF_VALUES, _TAIL_OF_TIMES = 0.01, 0.001
@@ -143,8 +143,7 @@ def _curve(goal: Survival, counts: Ints, ticks: Sequence[float]) -> Curve | None
     kept = np.append(True, (levels[:, 1:] != levels[:, :-1]).any(0))
     kept[-1] = True
     at_risk = np.append(points["at_risk"], 0)[np.searchsorted(times, ticks)]
-    censored = times[points["censored"] > 0]
-    marked = censored if len(censored) <= _MOST_CENSORING_MARKS else np.empty(0)
+    marked = times[(points["censored"] > 0) & (goal.index.n_rows <= _MOST_ROWS_MARKED)]
     return Curve(times[kept], survival[kept], low[kept], high[kept], at_risk, marked)
 
 
