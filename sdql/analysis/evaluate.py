@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,11 +10,13 @@ import pyarrow as pa
 
 from sdql.analysis.holm import holm
 from sdql.analysis.provenance import has_fingerprint
-from sdql.analysis.results import Rows, arrow_table, figures, positions_by_goal
+from sdql.analysis.results import Rows, arrow_table, by_goal, figures
 from sdql.analysis.rules import Rule, RuleSet
 from sdql.errors import counted
+from sdql.goals.goal import Columns, Goal
 from sdql.goals.kinds import SHARED_COLUMNS
 from sdql.goals.library import standard_library
+from sdql.index.index import Subgroup
 from sdql.workspace import Workspace
 
 
@@ -31,22 +32,20 @@ def evaluate(workspace: Workspace, rule_set: RuleSet) -> pa.Table:
 
 def rule_figures(rules: Sequence[Rule]) -> Rows:
     """Every result column but `p_adjusted` and `origin`. `quality` is the default measure."""
-    rows: Rows = defaultdict(lambda: [None] * len(rules))
-    for goal, positions in positions_by_goal(rule.goal for rule in rules).items():
-        subgroups = [rules[position].subgroup for position in positions]
-        measure = standard_library().measures[goal.kind.name][goal.kind.default_measure]
-        with np.errstate(all="ignore"):  # A given rule may match no row, or every row.
-            columns = figures(goal, subgroups)
-            columns["quality"] = measure.formula(goal.statistics(subgroups))
-        columns["p_value"] = np.where(columns["size"], columns["p_value"], np.nan)
-        for name, values in columns.items():
-            listed = values.tolist() if isinstance(values, np.ndarray) else values
-            for position, value in zip(positions, listed, strict=True):
-                rows[name][position] = value
+    rows = by_goal(rules, _figures_of_given)
     rows["id"] = [rule.id for rule in rules]
     rows["predicate"] = [rule.predicate for rule in rules]
     rows["length"] = [len(rule.description) for rule in rules]
     return rows
+
+
+def _figures_of_given(goal: Goal, subgroups: Sequence[Subgroup]) -> Columns:
+    measure = standard_library().measures[goal.kind.name][goal.kind.default_measure]
+    with np.errstate(all="ignore"):  # A given rule may match no row, or every row.
+        columns = figures(goal, subgroups)
+        columns["quality"] = measure.formula(goal.statistics(subgroups))
+    columns["p_value"] = np.where(columns["size"], columns["p_value"], np.nan)
+    return columns
 
 
 def _p_adjusted(workspace: Workspace, rule_set: RuleSet, rows: Rows) -> list[float | None]:

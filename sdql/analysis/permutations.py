@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sdql.analysis.results import Rows, positions_by_goal
+from sdql.analysis.results import Rows, by_goal
 from sdql.analysis.searching import Mined, search_index
 from sdql.arrays import Floats
 from sdql.goals.goal import settled
@@ -19,10 +19,8 @@ from sdql.workspace import Workspace
 
 
 def _log_p_values(findings: Sequence[Finding]) -> Floats:
-    log_p = np.zeros(len(findings))
-    for goal, positions in positions_by_goal(finding.goal for finding in findings).items():
-        log_p[positions] = goal.log_p_values([findings[at].subgroup for at in positions])
-    return settled(log_p)
+    rows = by_goal(findings, lambda goal, subgroups: {"log_p": goal.log_p_values(subgroups)})
+    return settled(np.array(rows["log_p"], float))
 
 
 def p_by_permutation(

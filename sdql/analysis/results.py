@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow as pa
 from sdql.description import predicate
 from sdql.goals.goal import Columns, Goal
 from sdql.goals.multiplicity import SearchSpace
-from sdql.index.index import Subgroups
+from sdql.index.index import Subgroup, Subgroups
 from sdql.methods.search import Finding
 
 # One value for each row, by column. NaN and None are NULL.
@@ -33,36 +33,45 @@ def figures(goal: Goal, subgroups: Subgroups) -> Columns:
     }
 
 
-def positions_by_goal(goals: Iterable[Goal]) -> dict[Goal, list[int]]:
+class _OfGoal(Protocol):
+    @property
+    def goal(self) -> Goal: ...
+
+    @property
+    def subgroup(self) -> Subgroup: ...
+
+
+def by_goal(
+    items: Sequence[_OfGoal], columns_of: Callable[[Goal, Sequence[Subgroup]], Columns]
+) -> Rows:
+    """Work out columns for each goal's subgroups in one batch, and put them in the items' order."""
     positions: dict[Goal, list[int]] = defaultdict(list)
-    for position, goal in enumerate(goals):
-        positions[goal].append(position)
-    return positions
+    for position, item in enumerate(items):
+        positions[item.goal].append(position)
+    rows: Rows = defaultdict(lambda: [None] * len(items))
+    for goal, own in positions.items():
+        for name, values in columns_of(goal, [items[at].subgroup for at in own]).items():
+            listed = values.tolist() if isinstance(values, np.ndarray) else values
+            for position, value in zip(own, listed, strict=True):
+                rows[name][position] = value
+    return rows
 
 
 def rows_of(findings: Sequence[Finding], space: SearchSpace) -> Rows:
     """Every result column but `id` and `origin`."""
-    rows: Rows = defaultdict(lambda: [None] * len(findings))
-    for goal, positions in positions_by_goal(finding.goal for finding in findings).items():
-        subgroups = [findings[position].subgroup for position in positions]
-        columns = figures(goal, subgroups)
-        columns["p_adjusted"] = np.exp(np.minimum(space.log_p_adjusted(goal, subgroups), 0))
-        for name, values in columns.items():
-            for position, value in zip(positions, _as_list(values), strict=True):
-                rows[name][position] = value
-    for position, finding in enumerate(findings):
-        own = {
-            "predicate": predicate(finding.goal.index.describe(finding.subgroup)),
-            "length": len(finding.subgroup),
-            "quality": finding.quality,
+
+    def columns_of(goal: Goal, subgroups: Sequence[Subgroup]) -> Columns:
+        return figures(goal, subgroups) | {
+            "predicate": [predicate(goal.index.describe(subgroup)) for subgroup in subgroups],
+            "length": list(map(len, subgroups)),
+            "p_adjusted": np.exp(np.minimum(space.log_p_adjusted(goal, subgroups), 0)),
         }
-        for name, value in (own | dict(finding.extras)).items():
+
+    rows = by_goal(findings, columns_of)
+    for position, finding in enumerate(findings):
+        for name, value in {"quality": finding.quality, **finding.extras}.items():
             rows[name][position] = value
     return rows
-
-
-def _as_list(values: Any) -> list[Any]:
-    return list(values.tolist() if isinstance(values, np.ndarray) else values)
 
 
 def arrow_table(rows: Mapping[str, Sequence[Any]], columns: Mapping[str, type]) -> pa.Table:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -12,15 +10,15 @@ import numpy as np
 
 from sdql.analysis.evaluate import rule_figures
 from sdql.analysis.holm import holm
-from sdql.analysis.results import Rows, positions_by_goal
+from sdql.analysis.results import Rows, by_goal
 from sdql.analysis.rules import rules_on
 from sdql.analysis.stored import StoredRule
 from sdql.arrays import Floats
 from sdql.description import predicate
 from sdql.errors import Error, listing
-from sdql.goals.goal import Goal, z_scores
+from sdql.goals.goal import Columns, Goal, z_scores
 from sdql.goals.risk import Z_95
-from sdql.index.index import Subgroups
+from sdql.index.index import Subgroup, Subgroups
 from sdql.language import syntax
 from sdql.methods.search import Finding
 from sdql.planning.validation import OnOtherRows
@@ -32,22 +30,18 @@ ALPHA = 0.05
 def figures_on_other_rows(
     workspace: Workspace, other: OnOtherRows, findings: Sequence[Finding]
 ) -> Rows:
-    rows: Rows = defaultdict(lambda: [None] * len(findings))
-    if not findings:
-        return rows
     quiet = replace(workspace, notes=[])
-    mined_z, test_z, expected_z = np.zeros((3, len(findings)))
-    for goal, positions in positions_by_goal(finding.goal for finding in findings).items():
-        subgroups = [findings[at].subgroup for at in positions]
-        figures, test_z[positions] = _test(quiet, other, goal, subgroups)
-        for name, values in figures.items():
-            for position, value in zip(positions, values, strict=True):
-                rows[f"test_{name}"][position] = value
-        mined_z[positions] = _z_scores(goal, subgroups)
-        shares = np.array(figures["size"]) / goal.index.sizes(subgroups)
-        expected_z[positions] = np.abs(mined_z[positions]) * np.sqrt(shares)
 
-    p_values = [math.nan if p is None else p for p in rows["test_p_value"]]
+    def columns_of(goal: Goal, subgroups: Sequence[Subgroup]) -> Columns:
+        figures = _test(quiet, other, goal, subgroups)
+        shares = np.array(figures["size"]) / goal.index.sizes(subgroups)
+        tested = {f"test_{name}": values for name, values in figures.items()}
+        return tested | {"z": _z_scores(goal, subgroups), "share": shares}
+
+    rows = by_goal(findings, columns_of)
+    mined_z, test_z, shares = (np.array(rows[name], float) for name in ("z", "test_z", "share"))
+    expected_z = np.abs(mined_z) * np.sqrt(shares)
+    p_values = np.array(rows["test_p_value"], float)
     confirmed = (holm(p_values) <= ALPHA) & (mined_z * test_z > 0)
     rows["confirmed"] = confirmed.tolist()
     for note in [] if other.is_held_out else quiet.notes:
@@ -69,8 +63,8 @@ def _z_scores(goal: Goal, subgroups: Subgroups) -> Floats:
 
 
 def _test(
-    workspace: Workspace, other: OnOtherRows, goal: Goal, subgroups: Sequence[tuple[int, ...]]
-) -> tuple[Rows, Floats]:
+    workspace: Workspace, other: OnOtherRows, goal: Goal, subgroups: Sequence[Subgroup]
+) -> Columns:
     descriptions = [goal.index.describe(subgroup) for subgroup in subgroups]
     given = [StoredRule(number, each, {}) for number, each in enumerate(descriptions, 1)]
     goals = [goal.text] * len(given)
@@ -82,5 +76,6 @@ def _test(
         # The rows held out have no event, or none of a rare class, so there is nothing to test.
         counts = ", ".join(f"count_if(({predicate(each)}) IS TRUE)" for each in descriptions)
         [sizes] = workspace.rows(f"SELECT {counts} FROM {other.table.sql}")
-        return {"size": list(sizes)}, np.zeros(len(given))
-    return rule_figures(rules), _z_scores(rules[0].goal, [rule.subgroup for rule in rules])
+        return {"size": sizes}
+    z = _z_scores(rules[0].goal, [rule.subgroup for rule in rules])
+    return {**rule_figures(rules), "z": z}
