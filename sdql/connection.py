@@ -24,6 +24,7 @@ from sdql.workspace import Progress, Workspace, duckdb_errors
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from distributed import Client
 
 Params = Mapping[str, object] | Sequence[object] | None
 OnProgress = Callable[[Progress | None], None]
@@ -34,9 +35,12 @@ _POLL_SECONDS = 0.05
 class Connection:
     """A DuckDB connection that also speaks SDQL. `connect` makes one."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, *, is_ours: bool) -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, closes: ExitStack, cluster: Client | None
+    ) -> None:
         self.duckdb = connection
-        self._is_ours = is_ours
+        self._closes = closes
+        self._cluster = cluster
         self._session = Session()
         self._busy = threading.Lock()
 
@@ -71,7 +75,7 @@ class Connection:
         parameters = _by_name(params)
         with plain_errors():
             for statement in parse_script(script, parameters):
-                workspace = Workspace(self.duckdb, parameters)
+                workspace = Workspace(self.duckdb, parameters, cluster=self._cluster)
                 with self._busy:
                     result = self._run(statement, workspace, on_progress)
                 if result.has_table and {"predicate", "goal"} <= set(result.columns):
@@ -87,7 +91,8 @@ class Connection:
         path: str | None,
     ) -> Result:
         """PLOT or REPORT an earlier statement's result: for EVALUATE, on the rows that it named."""
-        workspace = Workspace(self.duckdb, its_workspace.parameters, list(its_workspace.notes))
+        parameters, notes = its_workspace.parameters, list(its_workspace.notes)
+        workspace = Workspace(self.duckdb, parameters, notes, cluster=self._cluster)
         with self._busy:
             try:
                 name = workspace.register(subgroups)
@@ -131,9 +136,8 @@ class Connection:
         return Result(answer, workspace.notes)
 
     def close(self) -> None:
-        """A DuckDB connection that the caller opened stays open."""
-        if self._is_ours:
-            self.duckdb.close()
+        """A DuckDB connection or a Dask client that the caller opened stays open."""
+        self._closes.close()
 
     def __enter__(self) -> Self:
         return self
@@ -156,12 +160,27 @@ def connect(
     database: str | os.PathLike[str] | duckdb.DuckDBPyConnection = ":memory:",
     *,
     read_only: bool = False,
+    cluster: str | Client | None = None,
 ) -> Connection:
-    """Open a DuckDB file, or a database in memory, or work on an open DuckDB connection."""
-    if isinstance(database, duckdb.DuckDBPyConnection):
-        if read_only:
+    """Open a DuckDB file, or a database in memory, or work on an open DuckDB connection.
+
+    With a Dask scheduler's address or a client as `cluster`, its workers share out Parquet files.
+    """
+    with ExitStack() as closes:
+        client = None
+        if cluster is not None:
+            from sdql.cluster.client import client_of
+
+            if (client := client_of(cluster)) is not cluster:
+                closes.callback(client.close)
+        if not isinstance(database, duckdb.DuckDBPyConnection):
+            database = closes.enter_context(_opened(database, read_only))
+        elif read_only:
             raise Error("an open connection cannot be made read-only", hint="open it that way")
-        return Connection(database, is_ours=False)
+        return Connection(database, closes.pop_all(), client)
+
+
+def _opened(database: object, read_only: bool) -> duckdb.DuckDBPyConnection:
     if not isinstance(database, str | os.PathLike):
         raise Error(
             f"connect takes a path or a DuckDB connection, not {type(database).__name__}",
@@ -173,7 +192,7 @@ def connect(
         connection.execute(
             "SET python_enable_replacements = false; SET enable_progress_bar = false"
         )
-    return Connection(connection, is_ours=True)
+    return connection
 
 
 def query(query: str, /, params: Params = None, **tables: object) -> Result:

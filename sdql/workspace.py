@@ -16,6 +16,7 @@ from sdql.errors import Error, Span
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from distributed import Client
     from numpy.typing import NDArray
 
 SCRATCH_PREFIX = "__sdql_"
@@ -67,6 +68,9 @@ class Workspace:
     progress: Progress | None = None
     stopped: threading.Event = field(default_factory=threading.Event)
     scratch_tables: set[str] = field(default_factory=set)
+    cluster: Client | None = None
+    # For each scan of Parquet files that SDQL has written, the SQL of its paths.
+    parquet_scans: dict[str, str] = field(default_factory=dict)
     _undo: list[Callable[[], object]] = field(default_factory=list)
 
     def note(self, text: str) -> None:

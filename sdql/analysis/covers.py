@@ -15,6 +15,7 @@ from sdql.index.attribute import MOST_CELLS, Attribute
 from sdql.index.build import build_index
 from sdql.index.index import Index, Subgroup
 from sdql.planning.study import Study
+from sdql.planning.table import Table
 from sdql.workspace import Workspace
 
 _GROUP_SIZE = 62  # The bits of a signature.
@@ -53,15 +54,16 @@ class _Combinations(Attribute):
 
 
 def _attributes(
-    workspace: Workspace, table: str, groups: Sequence[Sequence[Condition]]
+    workspace: Workspace, table: Table, groups: Sequence[Sequence[Condition]]
 ) -> Iterator[_Combinations]:
     """For groups on one column."""
     column = groups[0][0].column
     lists = (
         f"list(DISTINCT {signature_sql(group)}) AS __sdql_{n}" for n, group in enumerate(groups)
     )
-    values = f"(SELECT DISTINCT {quote(column)} FROM {table})"
-    [found] = workspace.rows(f"SELECT {', '.join(lists)} FROM {values}")
+    values = f"(SELECT DISTINCT {quote(column)} FROM {table.sql})"
+    merged = ", ".join(f"list_distinct(flatten(list(__sdql_{n})))" for n in range(len(groups)))
+    [found] = table.combined(workspace, f"SELECT {', '.join(lists)} FROM {values}", merged)
     for group, signatures in zip(groups, found, strict=True):
         if len(signatures) > MOST_CELLS:
             yield from _attributes(workspace, table, in_groups(group, (len(group) + 1) // 2))
@@ -78,7 +80,7 @@ def index_descriptions(
     attributes: list[_Combinations] = []
     for conditions in by_column(descriptions).values():
         workspace.report("testing the rules")
-        attributes += _attributes(workspace, study.table.sql, in_groups(conditions))
+        attributes += _attributes(workspace, study.table, in_groups(conditions))
     index = build_index(workspace, study.encoding(attributes))
     selectors = {
         condition.sql(): index.selector(position, attribute.codes_of(bit))

@@ -11,7 +11,9 @@ import pyarrow as pa
 from sdql.addresses import without_secrets
 from sdql.analysis.results import text_table
 from sdql.description import identifier
+from sdql.errors import counted
 from sdql.index.build import build_index
+from sdql.index.memory import SMALL_BYTES, size_text
 from sdql.language import syntax
 from sdql.planning.context import Context
 from sdql.planning.plan import Plan, plan_mine
@@ -37,6 +39,11 @@ def _lines(plan: Plan, n_goals: int) -> Iterator[tuple[str, str]]:
         role = "fixed" if position in plan.fixed else "column"
         yield f"{role} {identifier(attribute.name)}", " | ".join(c.sql() for c in attribute.cells)
     yield "sql", without_secrets(study.encoding(plan.attributes).sql())
+    footprint = study.encoding(plan.attributes).footprint()
+    if footprint.n_bytes > SMALL_BYTES:
+        yield "memory", f"about {size_text(footprint.n_bytes)}"
+    if shares := study.table.shares:
+        yield "cluster", f"{counted(len(shares), 'share')} of the rows"
     yield "method", plan.method.text()
     yield from plan.method.remarks()
     yield "search space", _space(plan, n_goals)

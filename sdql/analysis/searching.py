@@ -66,7 +66,7 @@ def _recut(
         for at in ranks
     }
     attributes = [profiles[at].attribute if at in profiles else old[at] for at in kept]
-    index = build_index(workspace, study.encoding(attributes))
+    index = build_index(workspace, study.encoding(attributes), is_brief=True)
     finer = replace(
         search,
         index=index,

@@ -7,12 +7,11 @@ values at which a new bin starts, so equal values never part.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Sorted = NDArray[Any]
+from sdql.index.numbers import Sorted
+
 CutRule = Callable[[Sorted, int], list[int]]
 
 
@@ -40,10 +39,10 @@ def common_values_apart(values: Sorted, n_bins: int) -> list[int]:
     """
     # Any value that fills more than a bin is one of the quantiles.
     quantiles = values[np.arange(n_bins) * len(values) // n_bins]
-    starts, ends = (values.searchsorted(quantiles, side).tolist() for side in ("left", "right"))
+    starts, ends = values.searchsorted(quantiles), values.searchsorted(quantiles, "right")
     common = {
         start: end
-        for start, end in zip(starts, ends, strict=True)
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
         if (end - start) * n_bins > len(values)
     }
     if not common:

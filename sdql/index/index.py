@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from sdql.arrays import Ints
 from sdql.description import Description
 from sdql.index.attribute import Attribute
 from sdql.index.outcomes import Outcomes, Tally
-from sdql.index.shard import Shard
+from sdql.index.shard import Rows
 
 # A selector is a numbered set of rows: every row (0), one cell of an attribute, or one derived
 # from those. A subgroup is the rows in all of its selectors.
@@ -22,7 +23,8 @@ Subgroups = Sequence[Subgroup] | Ints
 
 EVERY_ROW = 0
 
-_UNION_BITS = 1 << 32
+# What the bitmaps of unions may take at one time.
+_UNION_BITS = 1 << 31
 
 
 class Cells(NamedTuple):
@@ -47,7 +49,7 @@ def as_matrix(subgroups: Subgroups) -> Ints:
 
 
 class Index:
-    def __init__(self, attributes: Sequence[Attribute], outcomes: Outcomes, shard: Shard) -> None:
+    def __init__(self, attributes: Sequence[Attribute], outcomes: Outcomes, shard: Rows) -> None:
         self.attributes = tuple(attributes)
         self.outcomes = outcomes
         self.n_rows = int(outcomes.counts.sum())
@@ -66,16 +68,19 @@ class Index:
         # Where the shard holds each selector's bitmap, or -1 for a union that has none just now.
         self._slots = np.arange(2 * self.n_cells)
         self._n_selectors = self._n_slots = self.n_cells
+        if shard.is_lean:
+            self._slots[1:], self._n_slots = -1, 1
+        self._most_unions = _UNION_BITS // shard.n_rows
         self._free_slots: list[int] = []
-        self._stored_unions: list[int] = []
+        self._stored_unions: set[int] = set()
         self._whole = Tally(np.array([0, len(outcomes)]))
 
     # Statistics
 
     def tally(self, tally: Tally, subgroups: Subgroups) -> NDArray[Any]:
         """Subgroup × segment, and × lane if the tally has weights."""
-        parents = self._slots_of(subgroups)
-        return self._shard.tally(tally, parents, np.full(len(parents), self.n_cells), 1)[:, 0]
+        parents = as_matrix(subgroups)
+        return self._tally(tally, parents, np.full(len(parents), self.n_cells), 1)[:, 0]
 
     def tally_cells(
         self, tally: Tally, subgroups: Subgroups, first_attributes: Ints | None = None
@@ -84,20 +89,40 @@ class Index:
 
         Cells of the attributes before a subgroup's first attribute are left at zero.
         """
-        parents = self._slots_of(subgroups)
+        parents = as_matrix(subgroups)
         if first_attributes is None:
             first_attributes = np.zeros(len(parents), np.int64)
-        return self._shard.tally(tally, parents, self.offsets[first_attributes], self.n_cells)
+        return self._tally(tally, parents, self.offsets[first_attributes], self.n_cells)
+
+    def _tally(self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int) -> NDArray[Any]:
+        """In halves, if the parents need more bitmaps than there is room for."""
+        is_many = len(parents) > 1 and parents.size > self._most_unions
+        if is_many and len(self._unions_in(parents)) > self._most_unions:
+            halves = zip(np.array_split(parents, 2), np.array_split(firsts, 2), strict=True)
+            return np.concatenate([self._tally(tally, *half, n_selectors) for half in halves])
+        return self._shard.tally(tally, self._slots_of(parents), firsts, n_selectors)
 
     def sizes(self, subgroups: Subgroups) -> Ints:
-        return self.tally(self._whole, subgroups)[:, 0]
+        matrix = as_matrix(subgroups)
+        if self._shard.is_lean and matrix.shape[1] == 1 and (matrix < self.n_cells).all():
+            return self._sizes_of_cells[matrix[:, 0]]
+        return self.tally(self._whole, matrix)[:, 0]
+
+    @cached_property
+    def _sizes_of_cells(self) -> Ints:
+        sizes: Ints = self.cell_sizes([()])[0]
+        return sizes
 
     def cell_sizes(self, subgroups: Subgroups) -> Ints:
         return self.tally_cells(self._whole, subgroups)[:, :, 0]
 
     def distributions(self, subgroups: Subgroups) -> Ints:
         """Subgroup × outcome: how many of its rows have each of the distinct outcomes."""
-        return self.tally(Tally(np.arange(len(self.outcomes) + 1)), subgroups)
+        return self.tally(self._by_outcome, subgroups)
+
+    @cached_property
+    def _by_outcome(self) -> Tally:
+        return Tally(np.arange(len(self.outcomes) + 1))
 
     # Selectors
 
@@ -157,21 +182,29 @@ class Index:
         self._n_slots += 1
         return self._n_slots - 1
 
+    def _unions_in(self, selectors: Ints) -> list[int]:
+        """In a lean shard a cell is stored as a union is."""
+        first = 1 if self._shard.is_lean else self.n_cells
+        unions: list[int] = np.unique(selectors[selectors >= first]).tolist()
+        return [each for each in unions if each < self.n_cells or each in self._cells_of_unions]
+
     def _slots_of(self, subgroups: Subgroups) -> Ints:
         """A union gets its bitmap when it is first counted, and loses it if too many have one."""
         selectors = as_matrix(subgroups)
-        if self._n_selectors == self.n_cells:
+        if self._n_selectors == self.n_cells and not self._shard.is_lean:
             return selectors
         slots = self._slots[selectors]
         if slots.min(initial=0) >= 0:
             return slots
-        if len(self._stored_unions) * self.n_rows > _UNION_BITS:
-            self._free_slots += self._slots[self._stored_unions].tolist()
-            self._slots[self._stored_unions] = -1
-            self._stored_unions.clear()
-        for union in set(selectors[self._slots[selectors] < 0].tolist()):
-            attribute, codes = self._cells_of_unions[union]
+        wanted = set(selectors[slots < 0].tolist())
+        if len(self._stored_unions) + len(wanted) > self._most_unions:
+            idle = list(self._stored_unions.difference(self._unions_in(selectors)))
+            self._free_slots += self._slots[idle].tolist()
+            self._slots[idle] = -1
+            self._stored_unions.difference_update(idle)
+        for union in wanted:
+            attribute, codes = self.cells(union)
             self._slots[union] = slot = self._new_slot()
-            self._stored_unions.append(union)
             self._shard.define_union(slot, [int(self.offsets[attribute]) + code for code in codes])
+        self._stored_unions |= wanted
         return self._slots[selectors]

@@ -26,13 +26,36 @@ _TOP = np.uint64(1 << 63)
 
 
 @kernel
-def scatter(batch: Codes, keys: Keys, next_row: Ints, codes: Codes) -> None:
-    """A counting sort: move a batch (attribute × row) into `codes` (row × attribute)."""
-    for source in range(batch.shape[1]):
-        row = next_row[keys[source]]
-        next_row[keys[source]] += 1
-        for attribute in range(batch.shape[0]):
-            codes[row, attribute] = batch[attribute, source]
+def number_places(keys: Keys, next_row: Ints) -> None:
+    """A counting sort: replace each row's key by the row's place in the order of the keys."""
+    for row in range(len(keys)):
+        key = keys[row]
+        keys[row] = next_row[key]
+        next_row[key] += 1
+
+
+@kernel
+def swap_into_place(codes: Codes, places: Keys) -> int:
+    """One sweep of a sort that needs no second copy. Sweep until it reports no swaps."""
+    n_swaps = 0
+    for row in range(len(places)):
+        place = np.uint64(places[row])
+        if places[row] != row:
+            n_swaps += 1
+            places[row], places[place] = places[place], places[row]
+            for at in range(codes.shape[1]):
+                codes[row, at], codes[place, at] = codes[place, at], codes[row, at]
+    return n_swaps
+
+
+@kernel
+def pack_union(codes: Codes, attribute: int, is_wanted: Words, span: Span, bitmap: Words) -> None:
+    """Set the bit of each row whose code for this attribute is wanted."""
+    for word in range(span[0], span[1]):
+        bits = np.uint64(0)
+        for row in range(np.uint64(64 * word), np.uint64(min(64 * word + 64, len(codes)))):
+            bits |= is_wanted[codes[row, np.uint64(attribute)]] << (row & np.uint64(63))
+        bitmap[word] = bits
 
 
 @kernel

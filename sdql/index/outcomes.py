@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from sdql.arrays import Floats, Ints
 from sdql.index.kernels import Keys
 
+_WORTH_A_LOOK = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -74,6 +76,10 @@ def _dense(keys: NDArray[Any], n_possible: int) -> tuple[Keys, int]:
 def _ranks_from_top(column: NDArray[Any]) -> tuple[NDArray[Any], int]:
     if column.dtype == np.uint8:
         return column.max() - column, int(column.max()) + 1
+    if len(column) > _WORTH_A_LOOK and 0 <= column.min() <= (top := column.max()) < len(column):
+        whole = column.astype(np.int32)
+        if (whole == column).all():  # As times often are. They need no sorting.
+            return int(top) - whole, int(top) + 1
     distinct, ranks = np.unique(-column, return_inverse=True)
     return ranks, len(distinct)
 
@@ -91,13 +97,40 @@ def sort_outcomes(
     strata: Sequence[NDArray[Any]], values: Sequence[NDArray[Any]]
 ) -> tuple[Outcomes, Keys]:
     """The distinct outcomes, and each row's position among them."""
-    keys, n_keys = _joint_keys([*strata, *values], len(values[0]))
+    distinct, keys = Distinct.of([*strata, *values])
+    return distinct.outcomes(len(strata)), keys
 
-    def distinct(column: NDArray[Any]) -> NDArray[Any]:
-        result = np.empty(n_keys, column.dtype)
-        result[keys] = column
-        return result
 
-    stratum_of, _ = _joint_keys([distinct(column) for column in strata], n_keys)
-    counts = np.bincount(keys, minlength=n_keys)
-    return Outcomes(stratum_of.astype(np.int64), tuple(map(distinct, values)), counts), keys
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """The distinct rows of some columns, in the order of `Outcomes`. Those of parts can merge."""
+
+    columns: tuple[NDArray[Any], ...]
+    counts: Ints
+
+    @classmethod
+    def of(cls, columns: Sequence[NDArray[Any]]) -> tuple[Distinct, Keys]:
+        """With each row's position among them."""
+        keys, n_keys = _joint_keys(columns, len(columns[0]))
+        distinct = tuple(np.empty(n_keys, column.dtype) for column in columns)
+        for values, column in zip(distinct, columns, strict=True):
+            values[keys] = column
+        return cls(distinct, np.bincount(keys, minlength=n_keys)), keys
+
+    @classmethod
+    def merged(cls, parts: Sequence[Distinct]) -> tuple[Distinct, list[Keys]]:
+        """With the positions among them of each part's own."""
+        whole, keys = cls.of(joined([part.columns for part in parts]))
+        counts = np.bincount(keys, np.concatenate([part.counts for part in parts]))
+        ends = np.cumsum([len(part.counts) for part in parts])
+        return cls(whole.columns, counts.astype(np.int64)), np.split(keys, ends[:-1])
+
+    def outcomes(self, n_strata: int) -> Outcomes:
+        """The first columns are the strata."""
+        stratum_of, _ = _joint_keys(self.columns[:n_strata], len(self.counts))
+        return Outcomes(stratum_of.astype(np.int64), self.columns[n_strata:], self.counts)
+
+
+def joined(batches: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
+    """The columns of several batches of rows, end to end."""
+    return [np.concatenate(parts) for parts in zip(*batches, strict=True)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,21 +24,46 @@ _WORK_OF_A_CODE = 2
 # The sums of the parents that share a block must stay in the cache beside it.
 _MOST_PARENTS = 256
 _LEAST_SPAN = 512
+# From this many rows on, narrower keys are worth compiling a kernel for.
+_MANY_ROWS = 1 << 24
 
 _Part = TypeVar("_Part")
 
 
+class Rows(Protocol):
+    """What an index asks of its rows, whether one shard holds them or many. See `Shard`."""
+
+    n_rows: int  # The most that one machine holds.
+    is_lean: bool
+
+    def tally(
+        self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int
+    ) -> NDArray[Any]: ...
+
+    def define_union(self, selector: int, parts: Sequence[int]) -> None: ...
+
+    def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None: ...
+
+    def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Rows]: ...
+
+
 class Shard:
-    """Answers in sums over its own rows. It knows selectors only by their numbers."""
+    """Answers in sums over its own rows. It knows selectors only by their numbers.
+
+    A lean shard saves memory: its cells have no bitmaps, except as unions of one.
+    """
 
     def __init__(
         self,
         codes: Codes,
         outcome_counts: Ints,
         offsets: Ints,
+        is_lean: bool,
         n_threads: int,
         check_in: Callable[[], None],
     ) -> None:
+        self.n_rows = len(codes)
+        self.is_lean = is_lean
         self._codes = codes
         self._outcome_counts = outcome_counts
         self._first_rows = np.concatenate([[0], np.cumsum(outcome_counts)])
@@ -47,10 +72,16 @@ class Shard:
         self._check_in = check_in
         self._n_words = -(-len(codes) // 64)
         # Room for derived selectors. Pages that are never written take no memory.
-        self._bitmaps: Words = np.empty((2 * offsets[-1] + 64, self._n_words), np.uint64)
-        work = codes.size * _WORK_OF_A_CODE * 4
-        spans = self._spans(max(work // _BETWEEN_CHECKS, self._n_threads_for(work)))
-        self._run(lambda span: kernels.pack(codes, offsets, span, self._bitmaps), spans)
+        n_bitmaps = 128 if is_lean else 2 * offsets[-1] + 64
+        self._bitmaps: Words = np.empty((n_bitmaps, self._n_words), np.uint64)
+        if is_lean:
+            self.define_union(0, range(offsets[0], offsets[1]))
+        else:
+            self._sweep(lambda span: kernels.pack(codes, offsets, span, self._bitmaps), codes.size)
+
+    def _sweep(self, task: Callable[[kernels.Span], None], n_codes: int) -> None:
+        work = n_codes * _WORK_OF_A_CODE * 4
+        self._run(task, self._spans(max(work // _BETWEEN_CHECKS, self._n_threads_for(work))))
 
     def _n_threads_for(self, work: int) -> int:
         return max(1, min(self._n_threads, work // _WORTH_A_THREAD))
@@ -78,9 +109,13 @@ class Shard:
         Threads take different parents, and each goes through the rows in order. So no sum depends
         on the number of threads.
         """
+        if self.is_lean and tally.weights is None and n_selectors > 1:
+            weighted = Tally(tally.breaks, np.zeros((len(self._outcome_counts), LANES - 1)))
+            return self.tally(weighted, parents, firsts, n_selectors)[..., 0].astype(np.int64)
         bounds = self._first_rows[tally.breaks]
         shape = (len(parents), n_selectors, len(bounds) - 1)
         result: NDArray[Any]
+        kernel: Callable[..., None]
         if tally.weights is None:
             result, kernel = np.zeros(shape, np.int64), partial(kernels.count, self._bitmaps)
             work_each = (self._n_words + 8 * len(bounds)) * (n_selectors + parents.shape[1])
@@ -110,7 +145,9 @@ class Shard:
     @cached_property
     def _keys(self) -> kernels.Keys:
         """Each row's place among the distinct outcomes."""
-        return np.repeat(np.arange(len(self._outcome_counts), dtype=np.int32), self._outcome_counts)
+        n_keys = len(self._outcome_counts)
+        kind: Any = np.uint16 if n_keys <= 1 << 16 and self.n_rows > _MANY_ROWS else np.int32
+        return np.repeat(np.arange(n_keys, dtype=kind), self._outcome_counts)
 
     def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Shard]:
         """Rows start in the order of their codes, so a seed means the same however they came."""
@@ -122,7 +159,7 @@ class Shard:
             for start, stop in pairwise(bounds):
                 generator.shuffle(order[start:stop])
             rows = self._codes.take(order, axis=0), self._outcome_counts, self._offsets
-            yield Shard(*rows, self._n_threads, self._check_in)
+            yield Shard(*rows, self.is_lean, self._n_threads, self._check_in)
 
     def _store(self, selector: int, bitmap: Words) -> None:
         if selector >= len(self._bitmaps):
@@ -132,9 +169,17 @@ class Shard:
         self._bitmaps[selector] = bitmap
 
     def define_union(self, selector: int, parts: Sequence[int]) -> None:
-        union = self._bitmaps[parts[0]].copy()
-        for part in parts[1:]:
-            union |= self._bitmaps[part]
+        """The parts are cells of one attribute."""
+        if self.is_lean:
+            attribute = int(self._offsets.searchsorted(parts[0], side="right")) - 1
+            is_wanted, union = np.zeros(256, np.uint64), np.empty(self._n_words, np.uint64)
+            is_wanted[np.array(parts) - self._offsets[attribute]] = 1
+            codes = self._codes, attribute, is_wanted
+            self._sweep(lambda span: kernels.pack_union(*codes, span, union), self.n_rows)
+        else:
+            union = self._bitmaps[parts[0]].copy()
+            for part in parts[1:]:
+                union |= self._bitmaps[part]
         self._store(selector, union)
 
     def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None:

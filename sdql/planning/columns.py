@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from sdql.description import identifier
 from sdql.errors import Error, listing
 from sdql.index.attribute import Attribute
+from sdql.index.memory import Footprint
 from sdql.language import syntax
 from sdql.planning.bins import Bins
 from sdql.planning.copies import near_copies
@@ -49,6 +50,7 @@ def plan_columns(
     offered = [c for c in table.types if c not in barred and (not named or c in asked_for)]
     nested = [column for column in offered if table.family(column) is Family.NESTED]
     simple = [column for column in offered if table.family(column) is not Family.NESTED]
+    table.check_memory(workspace, Footprint(study.goal.n_rows, len(simple), 0, study.n_outcomes))
     profiles = profile_columns(workspace, table, study.goal.n_rows, simple, bins)
     unusable = dict.fromkeys(nested, "no type that SDQL can compare") | _unusable(profiles)
     for column in filter(unusable.__contains__, fixed):

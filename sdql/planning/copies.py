@@ -28,7 +28,8 @@ def near_copies(
     # A sample by the rows' contents, which is the same in whatever order they come.
     step = n_rows // _ENOUGH_ROWS
     sample = f"WHERE hash({', '.join(names[:8])}) % {step} = 0" if step > 1 else ""
-    values, *others = workspace.arrays(f"SELECT {selected} FROM {table.sql} {sample}")
+    query = table.gathered(workspace, f"SELECT {selected} FROM {table.sql} {sample}")
+    values, *others = workspace.arrays(query)
     if len(values) < _FEWEST_ROWS:
         return []
     # Two columns that are both 0 in most rows are no copies, so the commonest value is left out.

@@ -63,6 +63,10 @@ def plan_mine(context: Context, mine: syntax.Mine) -> Plan:
     validation = plan_validation(context, mine, seed)
 
     table = plan_table(context, mine.source, mine.where, mine.span)
+    if table.shares and mine.validation and not isinstance(validation, OnOtherRows):
+        message = "a cluster can neither hold rows out nor shuffle them"
+        hint = "keep the test rows in files of their own: VALIDATE ON 'test/*.parquet'"
+        raise Error(message, mine.validation.span, hint)
     study, attributes = _plan_rows(workspace, mine, method, table)
     text = _resolved_text(context, mine, study, method, limit, seed)
     fingerprint = study.fingerprint(workspace)

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import compress, pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sdql.description import Condition, Interval, Value, quote
 from sdql.index.attribute import MOST_CELLS, Attribute
+from sdql.index.memory import Footprint
+from sdql.index.numbers import Numbers, Sorted, read_ascending
 from sdql.planning.bins import AsCategories, At, Bins, Into
 from sdql.planning.literals import ENDLESS, edge_literal, parsed_literal, value_literal
 from sdql.planning.table import Table
@@ -52,9 +52,10 @@ def profile_columns(
         for column in columns
         if table.family(column).is_ordered and not isinstance(bins.of(column), AsCategories)
     ]
-    for column, values, has_null in _numbers(workspace, table, n_rows, ordered):
-        if profile := _profile_numbers(table, column, values, has_null, bins):
+    for column, numbers in _numbers(workspace, table, n_rows, ordered):
+        if profile := _profile_numbers(table, column, numbers, n_rows, bins):
             profiles[column] = profile
+        del numbers  # Before the next column is read.
     if others := [column for column in columns if column not in profiles]:
         for column, counts in zip(
             others, _value_counts(workspace, table, n_rows, others), strict=True
@@ -80,35 +81,42 @@ def _as_number(table: Table, column: str) -> str:
 
 def _numbers(
     workspace: Workspace, table: Table, n_rows: int, columns: Sequence[str]
-) -> Iterator[tuple[str, NDArray[Any], bool]]:
-    """Each column's sorted values, and whether it has a NULL."""
-    step = max(1, _NUMBERS_AT_ONCE // n_rows)
+) -> Iterator[tuple[str, Numbers]]:
+    step = 1 if table.shares else max(1, _NUMBERS_AT_ONCE // n_rows)
     for start in range(0, len(columns), step):
         workspace.report("looking at the columns", start / len(columns))
-        group = columns[start : start + step]
-        selected = ", ".join(f"{_as_number(table, name)} AS {quote(name)}" for name in group)
+        group = {name: _as_number(table, name) for name in columns[start : start + step]}
+        if table.shares or n_rows > _NUMBERS_AT_ONCE:
+            [(column, number)] = group.items()
+            yield column, _long_column(workspace, table, n_rows, number)
+            continue
+        selected = ", ".join(f"{number} AS {quote(name)}" for name, number in group.items())
         fetched = workspace.arrays(f"SELECT {selected} FROM {table.sql}")
         for column, values in zip(group, fetched, strict=True):
             present = values.compressed() if isinstance(values, np.ma.MaskedArray) else values
-            yield column, np.sort(present), len(present) < len(values)
+            yield column, Numbers.of(np.sort(present))
+
+
+def _long_column(workspace: Workspace, table: Table, n_rows: int, number: str) -> Numbers:
+    table.check_memory(workspace, Footprint(n_rows, 1))
+    if table.shares:
+        return table.shares.numbers(number, table.sql)
+    return Numbers.of(read_ascending(workspace, number, table.sql, n_rows))
 
 
 def _profile_numbers(
-    table: Table, column: str, values: NDArray[Any], has_null: bool, bins: Bins
+    table: Table, column: str, numbers: Numbers, n_rows: int, bins: Bins
 ) -> Profile | None:
     """None for a column of few values that NumPy cannot hold exactly."""
     type_name, family, cutting = table.types[column], table.family(column), bins.of(column)
-    n_present = len(values)
-    if family is Family.REAL:
-        values = values[: values.searchsorted(np.nan)]
-    has_nan = len(values) < n_present
-    is_new = np.append(True, values[1:] != values[:-1])[: len(values)]
-    n_distinct = int(np.count_nonzero(is_new))
+    values, n_distinct, few, n_nans = numbers
+    n_present = len(values) + n_nans
+    has_null, has_nan = n_present < n_rows, n_nans > 0
 
     if isinstance(cutting, Into) and n_distinct <= cutting.count:
         if family not in (Family.INTEGER, Family.REAL):
             return None
-        cells = [Condition(column, (value_literal(v, type_name),)) for v in values[is_new]]
+        cells = [Condition(column, (value_literal(v, type_name),)) for v in few]
     else:
         # NaN passes every lower bound in DuckDB, so an upper bound has to keep it out.
         top = value_literal(np.inf, type_name) if has_nan else None
@@ -121,16 +129,17 @@ def _profile_numbers(
     after = [Condition(column, (value_literal(np.nan, type_name),))] * has_nan
     attribute = Attribute(column, (*before, *cells, *after), range(has_null, has_null + len(cells)))
     is_whole = family is Family.INTEGER and n_present
-    spanned = int(values[-1]) - int(values[0]) + 1 if is_whole else None
+    spanned = int(values[n_present - 1]) - int(values[0]) + 1 if is_whole else None
     return Profile(attribute, n_present, n_distinct + has_nan, n_integers_spanned=spanned)
 
 
-def _edges(values: NDArray[Any], type_name: str, cutting: object, bins: Bins) -> Sequence[Value]:
+def _edges(values: Sorted, type_name: str, cutting: object, bins: Bins) -> Sequence[Value]:
     if isinstance(cutting, At):
         return cutting.edges
     assert isinstance(cutting, Into)
-    cuts = bins.rule(values, cutting.count)
-    return [edge_literal(values[cut - 1], values[cut], type_name) for cut in cuts]
+    cuts = np.array(bins.rule(values, cutting.count), np.int64)
+    neighbours = values[np.column_stack([cuts - 1, cuts])]
+    return [edge_literal(below, above, type_name) for below, above in neighbours]
 
 
 # Categories
@@ -187,6 +196,11 @@ def _value_counts(
             FROM (SELECT unnest(range({len(columns)})) AS position, unnest([*COLUMNS(*)]) AS value
                   FROM (SELECT {named} FROM {table.sql}))
             GROUP BY position, value"""
+    # Which spelling stands for equal values is not something that each share can decide.
+    if table.shares and "INTERVAL" not in map(table.types.get, columns):
+        counts = f"""
+            SELECT position, value, sum(n)::BIGINT AS n
+            FROM {workspace.register(table.shares.gather_counts(counts, columns))} GROUP BY ALL"""
     query = f"""
         SELECT max((n, value), {MOST_VALUES + 2}), sum(n * (value IS NOT NULL)::INTEGER),
                count(value), coalesce(sum(n * length(value)), 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from sdql.arrays import Ints
-from sdql.index.binning import Sorted
+from sdql.index.numbers import Sorted
 from sdql.planning.bins import Bins, Into
 from sdql.planning.profile import Profile, profile_columns
 from sdql.planning.table import Table

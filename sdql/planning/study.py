@@ -25,6 +25,8 @@ from sdql.planning.table import Table
 from sdql.workspace import Workspace
 
 DEFAULT_BASELINE = "complement"
+# With fewer rows, the distinct outcomes take too little memory to be worth a scan.
+_MANY_ROWS = 1 << 22
 
 _KINDS = {
     syntax.Survival: kinds.SURVIVAL,
@@ -39,6 +41,7 @@ class Study:
     goal: GoalPlan
     comparison: Comparison
     strata: tuple[Attribute, ...]
+    n_outcomes: int  # See `Encoding`.
 
     @property
     def table(self) -> Table:
@@ -47,7 +50,8 @@ class Study:
 
     def encoding(self, attributes: Sequence[Attribute]) -> Encoding:
         goal = self.goal
-        return Encoding(goal.table.sql, goal.n_rows, goal.outcome, self.strata, tuple(attributes))
+        rows = goal.table.sql, goal.n_rows, goal.outcome
+        return Encoding(*rows, self.strata, tuple(attributes), self.n_outcomes, goal.table.shares)
 
     def goals(self, index: Index) -> Sequence[Goal]:
         return self.goal.goals(index, self.comparison)
@@ -59,7 +63,7 @@ class Study:
             f"{quote(name)}::{'DOUBLE' if table.family(name).is_number else 'VARCHAR'}"
             for name in self.goal.columns
         )
-        [(total,)] = workspace.rows(f"SELECT sum(hash({values})) FROM {table.sql}")
+        [total] = table.totals(workspace, [f"sum(hash({values}))"])
         return f"{self.goal.n_rows} rows, fingerprint {(total or 0) % 2**48:012x}"
 
 
@@ -94,7 +98,17 @@ def plan_study(workspace: Workspace, table: Table, question: syntax.Question, bi
     cut = [
         bin_text(each.name, _cutting(each)) for each in strata if table.family(each.name).is_ordered
     ]
-    return Study(goal, Comparison(baseline, text + f" BIN {', '.join(cut)}" * bool(cut)), strata)
+    comparison = Comparison(baseline, text + f" BIN {', '.join(cut)}" * bool(cut))
+    return Study(goal, comparison, strata, _n_outcomes(workspace, goal, strata))
+
+
+def _n_outcomes(workspace: Workspace, goal: GoalPlan, strata: Sequence[Attribute]) -> int:
+    if goal.n_rows < _MANY_ROWS or not goal.measured:
+        return 0
+    outcome = ", ".join([*goal.outcome, *(attribute.code_sql() for attribute in strata)])
+    query = f"SELECT approx_count_distinct(hash({outcome})) FROM {goal.table.sql}"
+    [(n_outcomes,)] = goal.table.combined(workspace, query, "max(#1)")
+    return min(int(float(f"{n_outcomes:.2g}")), goal.n_rows)
 
 
 def _cutting(attribute: Attribute) -> At | AsCategories:

@@ -8,16 +8,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from sdql.description import identifier, literal
 from sdql.errors import Error, Span, listing, nearest, pointing_at, shortened, suggestion
 from sdql.goals.kinds import SHARED_COLUMNS
+from sdql.index.memory import Footprint, check_memory
 from sdql.language import syntax
 from sdql.language.tokens import Kind, Tokens, outside_brackets, tokenize
 from sdql.planning.context import Context
 from sdql.planning.types import Family, family_of
 from sdql.sources.files import is_data_file
 from sdql.workspace import SCRATCH_PREFIX, Workspace
+
+if TYPE_CHECKING:
+    from sdql.cluster.shares import Shares
 
 MOST_COLUMNS = 50_000
 
@@ -41,6 +46,12 @@ class Table:
     sql: str  # Stands after FROM, and is cheap to scan again.
     types: Mapping[str, str]
     text: str  # The FROM and WHERE clauses that give these rows.
+    spread: Shares | None = None
+
+    @property
+    def shares(self) -> Shares | None:
+        """The cluster's hold on these rows. A stored copy of them is here, and has none."""
+        return self.spread if self.spread and self.spread.scan in self.sql else None
 
     @cached_property
     def _by_folded_name(self) -> dict[str, str]:
@@ -69,6 +80,36 @@ class Table:
 
     def filtered(self, condition: str) -> Table:
         return replace(self, sql=f"(FROM {self.sql} WHERE {condition})")
+
+    # A query on the table runs on each of a cluster's shares, or once if there is no cluster.
+
+    def gathered(self, workspace: Workspace, query: str) -> str:
+        """A query for the rows that this one gives on every share."""
+        return f"FROM {workspace.register(self.shares.gather(query))}" if self.shares else query
+
+    def combined(
+        self, workspace: Workspace, query: str, combination: str, grouping: str = ""
+    ) -> list[tuple[Any, ...]]:
+        """The combination is a SELECT list that makes one answer from those of the shares."""
+        if self.shares:
+            query = f"SELECT {combination} FROM ({self.gathered(workspace, query)}) {grouping}"
+        return workspace.rows(query)
+
+    def totals(self, workspace: Workspace, aggregates: Iterable[str]) -> tuple[Any, ...]:
+        """Each aggregate is one call of count, count_if, sum, min or max."""
+        calls = list(aggregates)
+        combination = ", ".join(
+            f"{call[:3]}(#{n})" if call.startswith(("min(", "max(")) else f"sum(#{n})::HUGEINT"
+            for n, call in enumerate(calls, 1)
+        )
+        named = ", ".join(f"{call} AS {SCRATCH_PREFIX}{n}" for n, call in enumerate(calls))
+        return self.combined(workspace, f"SELECT {named} FROM {self.sql}", combination)[0]
+
+    def check_memory(self, workspace: Workspace, footprint: Footprint) -> None:
+        if self.shares:
+            self.shares.check_memory(footprint)
+        else:
+            check_memory(workspace, footprint)
 
 
 def table_names(workspace: Workspace) -> list[str]:
@@ -163,7 +204,14 @@ def plan_table(
         text += f" WHERE {context.as_typed(where.span)}"
         with pointing_at(where.span), explaining_columns(lambda name: _unknown(name, types)):
             workspace.schema(sql)
-    if (source and not _is_cheap_to_scan(source)) or _may_change(workspace, sql):
+    may_change = _may_change(workspace, sql)
+    if workspace.cluster:
+        from sdql.planning.spreading import spread
+
+        with pointing_at(source.span if source else statement):
+            if found := spread(workspace, f"(FROM {sql})", may_change):
+                return Table(found[0], workspace.schema(found[0]), f"FROM {text}", found[1])
+    if may_change or (source and not _is_cheap_to_scan(source)):
         with pointing_at(statement):
             sql = workspace.store(f"FROM {sql}")
         types = workspace.schema(sql)  # A join's repeated names are now distinct.

@@ -26,15 +26,19 @@ def stray_words(workspace: Workspace, table: Table, columns: Sequence[str]) -> d
     if not columns:
         return {}
 
-    def word(text: str) -> str:
+    def aggregates(column: str) -> list[str]:
+        text = f"{quote(column)}::VARCHAR"
         number = f"TRY_CAST({text} AS DOUBLE)"
-        return f"""CASE WHEN count({number}) >= {_SHARE_OF_NUMBERS} * count({text})
-                   THEN min(CASE WHEN {number} IS NULL THEN {text} COLLATE "binary" END) END"""
+        word = f'min(CASE WHEN {number} IS NULL THEN {text} COLLATE "binary" END)'
+        return [f"count({number})", f"count({text})", word]
 
-    selected = ", ".join(word(f"{quote(column)}::VARCHAR") for column in columns)
-    [words] = workspace.rows(f"SELECT {selected} FROM {table.sql}")
-    pairs = zip(columns, words, strict=True)
-    return {column: literal(shortened(word)) for column, word in pairs if word is not None}
+    totals = table.totals(workspace, (each for name in columns for each in aggregates(name)))
+    figures = zip(columns, totals[0::3], totals[1::3], totals[2::3], strict=True)
+    return {
+        column: literal(shortened(word))
+        for column, n_numbers, n_texts, word in figures
+        if word is not None and n_numbers >= _SHARE_OF_NUMBERS * n_texts
+    }
 
 
 def note_stray_words(

@@ -38,7 +38,7 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="sdql",
-        usage="sdql [FILE ...] [-c QUERY] [--format FORMAT] [--read-only]",
+        usage="sdql [FILE ...] [-c QUERY] [--format FORMAT] [--read-only] [--cluster ADDRESS]",
         description="Find subgroups with SDQL: DuckDB's SQL, plus MINE and a few more statements.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -68,6 +68,9 @@ def _parser() -> argparse.ArgumentParser:
         help="table (the default), csv, json or markdown",
     )
     parser.add_argument("--read-only", action="store_true", help="never change the database")
+    parser.add_argument(
+        "--cluster", metavar="ADDRESS", help="mine Parquet files on this Dask scheduler's workers"
+    )
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     return parser
 
@@ -105,7 +108,7 @@ def _run(call: argparse.Namespace) -> None:
 
         print(f"sdql {version('sdql')} on DuckDB {version('duckdb')}", flush=True)
         return
-    terminal = Terminal(call.format)
+    terminal = Terminal(call.format, cluster=call.cluster)
     try:
         for path in dict.fromkeys(call.databases + call.data):
             terminal.open(path, read_only=call.read_only)

@@ -86,8 +86,12 @@ def _script_name(path: str) -> str:
 class Terminal:
     format: str = "table"
     has_timer: bool = False
-    session: Session = field(default_factory=lambda: Session(sdql.connect()))
+    cluster: str | None = field(default=None, kw_only=True)
+    session: Session = field(init=False)
     _has_printed: bool = False
+
+    def __post_init__(self) -> None:
+        self.session = Session(sdql.connect(cluster=self.cluster))
 
     def open(self, path: str, *, read_only: bool = False) -> None:
         """Move to a database, or add a data file as a table."""
@@ -97,7 +101,7 @@ class Terminal:
             show_notes(notes)
             return
         is_new = path != ":memory:" and not Path(path).expanduser().exists()
-        connection = sdql.connect(path, read_only=read_only)
+        connection = sdql.connect(path, read_only=read_only, cluster=self.cluster)
         self.session.connection.close()
         self.session = Session(connection)
         show_notes([f"{path} is a new, empty database"] * is_new)

@@ -16,10 +16,13 @@ from sdql.sources.dates import dates
 from sdql.sources.grids import Grid, Kind
 from sdql.sources.numerals import COMMA, POINT, Notation, all_match, matching, notations
 from sdql.sources.reading import Reading, shown
+from sdql.sources.shelf import Shelf
 
 _MOST_WORDS_NAMED = 5
 _FEWEST_NUMBERS_IN_A_MEASURE = 5
 _NUMERAL = r"[-+−]?[\d.,' ]*\d[\d.,]*"
+# One array holds at most 2 GB of text, so a long column comes in pieces.
+_ROWS_IN_A_PIECE = 1 << 20
 _UNITS = ("%", "$", "€", "£")
 
 
@@ -44,7 +47,9 @@ class _Column:
         """The finished column, given what each value means."""
         if self.markers:
             reading.found(self.name, _READ_AS_MISSING, self.markers)
-        return meanings.take(self.indices)
+        starts = range(0, len(self.indices), _ROWS_IN_A_PIECE)
+        pieces = [meanings.take(self.indices.slice(start, _ROWS_IN_A_PIECE)) for start in starts]
+        return pa.chunked_array(pieces) if pieces[1:] else pieces[0]
 
 
 _READ_AS_MISSING = "read {values} as missing in {columns}"
@@ -58,13 +63,27 @@ class _Numerals:
     meanings: dict[Notation, pa.Array]
 
 
+def _kept(typed: pa.Array | _Numerals, shelf: Shelf) -> pa.Array | _Numerals:
+    if not isinstance(typed, _Numerals):
+        return shelf.keep(typed)
+    values, indices = map(shelf.keep, (typed.column.values, typed.column.indices))
+    meanings = {notation: shelf.keep(numbers) for notation, numbers in typed.meanings.items()}
+    return _Numerals(replace(typed.column, values=values, indices=indices), meanings)
+
+
 def typed_columns(
-    names: Sequence[str], columns: Sequence[pa.ChunkedArray], grid: Grid, reading: Reading
+    names: Sequence[str],
+    columns: Sequence[pa.ChunkedArray],
+    grid: Grid,
+    reading: Reading,
+    shelf: Shelf,
 ) -> list[pa.Array]:
     """Type the columns that are still text, and finish those that are numbers already."""
     missing = pa.array(sorted(spellings.missing_texts(reading.options)))
     typed = [
-        _typed(_distinct(name, cells, missing), reading) if cells.type == pa.string() else cells
+        _kept(_typed(_distinct(name, cells, missing), reading), shelf)
+        if cells.type == pa.string()
+        else cells
         for name, cells in zip(names, columns, strict=True)
     ]
     # Columns that only one notation fits show how the file writes the others.
@@ -73,11 +92,11 @@ def typed_columns(
     habits.update(*(each.meanings for each in numerals.values() if len(each.meanings) == 1))
     for index, each in numerals.items():
         notation = _notation(each, habits, grid, reading)
-        typed[index] = each.column.rows(each.meanings[notation], reading)
-    return [
-        _whole_if_possible(_less_missing_codes(name, cells, reading))
-        for name, cells in zip(names, typed, strict=True)
-    ]
+        typed[index] = shelf.keep(each.column.rows(each.meanings[notation], reading))
+    for index, (name, cells) in enumerate(zip(names, typed, strict=True)):
+        finished = _whole_if_possible(_less_missing_codes(name, cells, reading))
+        typed[index] = cells if finished is cells else shelf.keep(finished)
+    return typed
 
 
 def _distinct(name: str, cells: pa.ChunkedArray, missing: pa.StringArray) -> _Column:

@@ -62,6 +62,10 @@ def is_data_file(path: str) -> bool:
     return _format_of(path) is not None
 
 
+def is_parquet(path: str) -> bool:
+    return _format_of(path) is _PARQUET
+
+
 def read_file(workspace: Workspace, path: str, options: Mapping[str, Setting]) -> str:
     """SQL to stand after FROM, cheap to scan again, for a file or all that match a pattern."""
     reading = Reading(path, options_from(options), workspace.report)
@@ -160,4 +164,5 @@ def _parquet_scan(workspace: Workspace, path: str) -> str:
     paths = literal(path) if "://" in path else _exact_paths(_files_at(path))
     scan = f"read_parquet({paths}, union_by_name = true)"
     _probe(workspace, path, f"FROM {scan} LIMIT 0")
+    workspace.parquet_scans[scan] = paths
     return scan

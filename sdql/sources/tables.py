@@ -15,18 +15,20 @@ from sdql.sources.grids import Grid
 from sdql.sources.numerals import plain_numbers
 from sdql.sources.reading import Reading
 from sdql.sources.rows import Block, data_blocks
+from sdql.sources.shelf import Shelf
 from sdql.sources.spellings import tidy
 
 MOST_COLUMNS = 100_000
 
 
 def table_of(grids: Sequence[Grid], reading: Reading) -> pa.Table:
-    names = _names(grids[0])
+    names, shelf = _names(grids[0]), Shelf()
     columns = typed_columns(
         [name or f"column{index + 1}" for index, name in enumerate(names)],
-        _gathered(grids, reading),
+        _gathered(grids, reading, shelf),
         grids[0],
         reading,
+        shelf,
     )
     kept = {}
     for index, (name, cells) in enumerate(zip(names, columns, strict=True)):
@@ -83,7 +85,7 @@ def _blocks(grids: Sequence[Grid], reading: Reading) -> Iterator[tuple[Block, Se
             yield block, places
 
 
-def _gathered(grids: Sequence[Grid], reading: Reading) -> list[pa.ChunkedArray]:
+def _gathered(grids: Sequence[Grid], reading: Reading, shelf: Shelf) -> list[pa.ChunkedArray]:
     """Each column as numbers if it plainly holds them, and otherwise as text.
 
     Numbers are converted as they stream by, so that their text is never held. A column that
@@ -93,7 +95,8 @@ def _gathered(grids: Sequence[Grid], reading: Reading) -> list[pa.ChunkedArray]:
     for block, places in _blocks(grids, reading):
         numbers = plain_numbers(block, reading.options)
         for column, place in zip(chunks, places, strict=True):
-            column.append(block.text(place) if numbers[place] is None else numbers[place])
+            chunk = block.text(place) if numbers[place] is None else numbers[place]
+            shelf.put(column, len(column), chunk)
     if not chunks or not chunks[0]:
         raise Error(f"{literal(reading.path)} has no rows of data")
 
@@ -102,8 +105,9 @@ def _gathered(grids: Sequence[Grid], reading: Reading) -> list[pa.ChunkedArray]:
     if mixed:
         for number, (block, places) in enumerate(_blocks(grids, reading)):
             for index in mixed:
-                chunks[index][number] = block.text(places[index])
+                shelf.put(chunks[index], number, block.text(places[index]))
     for index, seen in enumerate(types):
         if seen == {pa.int64(), pa.float64()}:
-            chunks[index] = [chunk.cast(pa.float64(), safe=False) for chunk in chunks[index]]
+            for number, chunk in enumerate(chunks[index]):
+                shelf.put(chunks[index], number, chunk.cast(pa.float64(), safe=False))
     return [pa.chunked_array(column) for column in chunks]

@@ -65,8 +65,7 @@ def plan_effect(
         raise Error(
             "EFFECT takes the mean of one column", goal.outcome.span, "mine each on its own"
         )
-    query = f"SELECT count(*), count_if({is_known(table, arm)}) FROM {table.sql}"
-    [(n_all, n_rows)] = workspace.rows(query)
+    n_all, n_rows = table.totals(workspace, ["count(*)", f"count_if({is_known(table, arm)})"])
     if not n_rows:
         raise no_rows(goal, n_all, [arm])
     note_missing(workspace, n_all - n_rows, [arm])
@@ -114,9 +113,11 @@ def _check_arms(
     workspace: Workspace, on: GoalPlan, choice: syntax.Choice, treatment: Condition, is_treated: str
 ) -> None:
     arm = identifier(treatment.column)
-    controls = f"count(DISTINCT CASE WHEN NOT {is_treated} THEN {arm} END)"
-    query = f"SELECT count_if({is_treated}), {controls} FROM {on.table.sql}"
-    [(n_treated, n_control_arms)] = workspace.rows(query)
+    arms = f"SELECT DISTINCT {is_treated}, {arm} FROM {on.table.sql}"
+    [(n_treated, n_control_arms)] = workspace.rows(
+        f"""SELECT count_if(is_treated), count(DISTINCT CASE WHEN NOT is_treated THEN arm END)
+            FROM ({on.table.gathered(workspace, arms)}) arms(is_treated, arm)"""
+    )
     if not n_treated or not n_control_arms:
         holds = values_text(commonest_values(workspace, on.table, treatment.column))
         message = f"{'every' if n_treated else 'no'} row has {treatment.sql()}, so no effect shows"

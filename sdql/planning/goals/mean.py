@@ -49,11 +49,8 @@ def plan_mean(workspace: Workspace, table: Table, goal: syntax.Mean) -> MeanPlan
     ]
     known = " AND ".join(is_known(table, column) for column in columns)
     outcome = tuple(f"{quote(column)}::DOUBLE" for column in columns)
-    extremes = ", ".join(
-        f"{end}(CASE WHEN {known} THEN {y} END)" for y in outcome for end in ("min", "max")
-    )
-    query = f"SELECT count(*), count_if({known}), {extremes} FROM {table.sql}"
-    [(n_all, n_rows, *ends)] = workspace.rows(query)
+    extremes = (f"{end}(CASE WHEN {known} THEN {y} END)" for y in outcome for end in ("min", "max"))
+    n_all, n_rows, *ends = table.totals(workspace, ["count(*)", f"count_if({known})", *extremes])
     if not n_rows:
         raise no_rows(goal, n_all, columns)
     for column, low, high in zip(columns, ends[::2], ends[1::2], strict=True):

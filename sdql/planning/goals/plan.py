@@ -126,9 +126,11 @@ def matches(workspace: Workspace, table: Table, choice: syntax.Choice, condition
 
 def commonest_values(workspace: Workspace, table: Table, column: str) -> list[tuple[Value, int]]:
     name = quote(column)
-    query = f"""SELECT min({name}::VARCHAR COLLATE "binary"), count(*)
-                FROM {table.sql} WHERE {is_known(table, column)}
-                GROUP BY {name} ORDER BY count(*) DESC, {name} LIMIT 100"""
+    counts = f"""SELECT min({name}::VARCHAR COLLATE "binary") AS __sdql_text,
+                        count(*) AS __sdql_n, {name}
+                 FROM {table.sql} WHERE {is_known(table, column)} GROUP BY {name}"""
+    query = f"""SELECT min(__sdql_text), sum(__sdql_n) FROM ({table.gathered(workspace, counts)})
+                GROUP BY {name} ORDER BY 2 DESC, {name} LIMIT 100"""
     return [(parsed_literal(text, table.types[column]), n) for text, n in workspace.rows(query)]
 
 

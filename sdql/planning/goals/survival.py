@@ -88,9 +88,11 @@ def plan_survival(workspace: Workspace, table: Table, goal: syntax.Survival) -> 
                {is_event}, count(*),
                count(CASE WHEN {timed} THEN 1 END),
                min(CASE WHEN {timed} THEN {quote(time)}::DOUBLE END),
-               max(CASE WHEN {timed} THEN {quote(time)}::DOUBLE END)
+               max(CASE WHEN {timed} THEN {quote(time)}::DOUBLE END), hash({quote(event)})
         FROM {table.sql} GROUP BY {quote(event)}, 2 LIMIT {_MOST_CODES + 1}"""
-    codes = [_Code(*row) for row in workspace.rows(query)]
+    combination = "min(#1), #2, sum(#3), sum(#4), min(#5), max(#6), #7"
+    rows = table.combined(workspace, query, combination, "GROUP BY ALL")
+    codes = [_Code(*row[:-1]) for row in rows]
     kept = [code for code in codes if code.text is not None and code.n_timed]
     if len(codes) > (most := _MOST_CODES if named else _MOST_LISTED):
         hint = "the time comes first, then the column that says whether it ended in an event"

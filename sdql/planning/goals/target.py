@@ -98,10 +98,8 @@ def plan_target(workspace: Workspace, table: Table, goal: syntax.Target, bins: B
     }
     tests = {name: matches(workspace, table, choices[name], named[name]) for name in named}
     known = " AND ".join(is_known(table, column) for column in choices)
-    counts = ", ".join(
-        f"count_if({sql})" for sql in [known, *(f"{known} AND {t}" for t in tests.values())]
-    )
-    [(n_all, n_rows, *n_matches)] = workspace.rows(f"SELECT count(*), {counts} FROM {table.sql}")
+    counts = (f"count_if({sql})" for sql in [known, *(f"{known} AND {t}" for t in tests.values())])
+    n_all, n_rows, *n_matches = table.totals(workspace, ["count(*)", *counts])
     if not n_rows:
         raise no_rows(goal, n_all, list(choices))
     note_missing(workspace, n_all - n_rows, list(choices))

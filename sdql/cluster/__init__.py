@@ -1,0 +1,1 @@
+"""The rows of Parquet files, shared out among the workers of a Dask cluster."""

@@ -1,0 +1,218 @@
+"""An index's rows on a cluster: a shard on each worker, and their sums added up here.
+
+Definitions of selectors wait in a log and travel with the next tally. A shard that Dask has rebuilt
+or moved knows none of them, says so, and is sent the whole log.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
+from itertools import count, pairwise
+from typing import Any
+
+import numpy as np
+from distributed import get_worker
+from numpy.typing import NDArray
+
+from sdql.arrays import Codes, Floats, Ints
+from sdql.cluster.share import Share
+from sdql.cluster.workers import Task, Workers
+from sdql.errors import Error
+from sdql.index.build import Encoding, read_sorted
+from sdql.index.index import selector_offsets
+from sdql.index.intrinsics import LANES
+from sdql.index.kernels import Keys
+from sdql.index.numbers import changed_rows
+from sdql.index.outcomes import Distinct, Tally
+from sdql.index.shard import Shard
+
+MOST_OUTCOMES = 1_000_000
+_TALLIES_KEPT = 32
+_BATCH_COUNTS = 1 << 22
+
+_Definition = Callable[[Shard], None]
+
+
+def too_many_outcomes() -> Error:
+    return Error(
+        f"the outcome has over {MOST_OUTCOMES:,} different values, the most for a cluster",
+        hint="round it, as in FROM (SELECT * REPLACE (round(y, 2) AS y) FROM 'folder/*.parquet')",
+    )
+
+
+def _check_outcomes(distinct: Distinct) -> None:
+    if len(distinct.counts) > MOST_OUTCOMES:
+        raise too_many_outcomes()
+
+
+def _checksum(distinct: Distinct) -> tuple[int, ...]:
+    counts = distinct.counts
+    return len(counts), int(counts.sum()), int(counts @ np.arange(len(counts)))
+
+
+@dataclass(frozen=True)
+class _Request:
+    checksum: tuple[int, ...]  # Of the outcomes that the shard had at first.
+    n_earlier: int  # The definitions before these.
+    definitions: Sequence[_Definition]
+    number: int
+    tally: Tally | None  # None if it was sent before, under this number.
+    arguments: tuple[Ints, Ints, int]
+
+
+@dataclass
+class _State:
+    shard: Shard
+    n_defined: int = 0
+    tallies: dict[int, Tally] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """What a worker keeps of its share. It knows only the outcomes that occur there."""
+
+    distinct: Distinct
+    codes: Codes
+    offsets: Ints
+    is_lean: bool
+
+    @classmethod
+    def read(cls, share: Share, encoding: Encoding, is_lean: bool) -> Held | None:
+        own = replace(encoding, table=share.own(encoding.table), n_rows=share.n_rows)
+        with share.opened() as workspace:
+            read = read_sorted(workspace, own, _check_outcomes)
+        return read and cls(*read, selector_offsets(encoding.attributes), is_lean)
+
+    def __sizeof__(self) -> int:
+        """Tells Dask that tasks should come to the shard, and not the shard to them."""
+        return self.codes.nbytes + self.distinct.counts.nbytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with no state."""
+        return Held, tuple(getattr(self, each.name) for each in fields(self))
+
+    @cached_property
+    def state(self) -> _State:
+        rows = self.codes, self.distinct.counts, self.offsets, self.is_lean
+        return _State(Shard(*rows, get_worker().state.nthreads, lambda: None))
+
+
+def _outcomes_of(held: Held | None) -> Distinct | None:
+    return held.distinct if held else None
+
+
+def _answer(request: _Request, held: Held | None) -> NDArray[Any] | None:
+    """None if the request builds on something that this shard was never sent."""
+    if held is None or _checksum(held.distinct) != request.checksum:
+        raise changed_rows()
+    state = held.state
+    if request.tally:
+        _keep(state.tallies, request.number, request.tally)
+    if state.n_defined < request.n_earlier or request.number not in state.tallies:
+        return None
+    for define in request.definitions[state.n_defined - request.n_earlier :]:
+        define(state.shard)
+        state.n_defined += 1
+    sums = state.shard.tally(state.tallies[request.number], *request.arguments)
+    return sums if sums.dtype.kind == "f" else sums.astype(np.min_scalar_type(sums.max(initial=0)))
+
+
+def _keep(recent: dict[Any, Any], key: object, value: object) -> None:
+    recent[key] = value
+    if len(recent) > _TALLIES_KEPT:
+        del recent[next(iter(recent))]
+
+
+@dataclass(frozen=True)
+class _Remote:
+    held: Task
+    checksum: tuple[int, ...]
+    positions: Keys  # Of its outcomes among those of all shards.
+
+    def own(self, tally: Tally) -> Tally:
+        weights = None if tally.weights is None else tally.weights[self.positions]
+        return Tally(self.positions.searchsorted(tally.breaks), weights)
+
+
+class Shards:
+    """Answers as one `Shard` of all the rows would, but for the slope of a cell: see `tally`."""
+
+    def __init__(self, workers: Workers, held: Sequence[Task], n_rows: int, is_lean: bool) -> None:
+        found = workers.results([workers.start(_outcomes_of, each) for each in held])
+        parts = {task: part for task, part in zip(held, found, strict=True) if part}
+        sizes = [int(part.counts.sum()) for part in parts.values()]
+        if sum(sizes) != n_rows:
+            raise changed_rows()
+        self.n_rows, self.is_lean = max(sizes), is_lean
+        self.distinct, positions = Distinct.merged(list(parts.values()))
+        _check_outcomes(self.distinct)
+        self._workers = workers
+        self._remotes = list(map(_Remote, parts, map(_checksum, parts.values()), positions))
+        self._log: list[_Definition] = []
+        self._n_sent = 0
+        self._tallies: dict[Tally, int] = {}
+        self._numbers = count()
+        self._by_outcome = Tally(np.arange(len(self.distinct.counts) + 1))
+
+    def define_union(self, selector: int, parts: Sequence[int]) -> None:
+        self._log.append(partial(Shard.define_union, selector=selector, parts=parts))
+
+    def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None:
+        self._log.append(partial(Shard.define_layers, selectors=selectors, subgroups=subgroups))
+
+    def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Shards]:
+        raise Error("a cluster cannot shuffle its rows")
+
+    def tally(self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int) -> NDArray[Any]:
+        """A slope counts the earlier rows of every shard, so its lane does not add up.
+
+        For a subgroup it is worked out here, from the rows at each outcome. For the cells of one
+        it is an upper bound, since its root is a norm: see `Survival.cell_sums`.
+        """
+        weights = tally.weights
+        has_slope = weights is not None and weights.shape[1] == LANES and len(self._remotes) > 1
+        if has_slope and n_selectors == 1:
+            n_batches = len(parents) * len(self.distinct.counts) // _BATCH_COUNTS + 1
+            batches = (np.array_split(each, n_batches) for each in (parents, firsts))
+            counts = map(partial(self.tally, self._by_outcome, n_selectors=1), *batches)
+            return np.concatenate([_sums_of_counts(tally, each) for each in counts])
+        parts = self._ask(tally, (parents, firsts, n_selectors))
+        sums: NDArray[Any] = np.zeros(parts[0].shape, np.int64 if weights is None else float)
+        for part in parts:
+            sums += part
+        if has_slope:
+            sums[..., -1] = sum(np.sqrt(part[..., -1]) for part in parts) ** 2
+        return sums
+
+    def _ask(self, tally: Tally, arguments: tuple[Ints, Ints, int]) -> list[NDArray[Any]]:
+        n_earlier, is_sent = self._n_sent, tally in self._tallies
+        self._n_sent = len(self._log)
+        if not is_sent:
+            _keep(self._tallies, tally, next(self._numbers))
+        answers: dict[int, NDArray[Any]] = {}
+        while waiting := [at for at in range(len(self._remotes)) if at not in answers]:
+            tasks = []
+            for remote in (self._remotes[at] for at in waiting):
+                news = self._log[n_earlier:], self._tallies[tally]
+                own = None if is_sent else remote.own(tally)
+                request = _Request(remote.checksum, n_earlier, *news, own, arguments)
+                tasks.append(self._workers.start(partial(_answer, request), remote.held))
+            results = zip(waiting, self._workers.results(tasks), strict=True)
+            answers |= {at: sums for at, sums in results if sums is not None}
+            n_earlier, is_sent = 0, False
+        return [answers[at] for at in sorted(answers)]
+
+
+def _sums_of_counts(tally: Tally, counts: Ints) -> Floats:
+    """What `kernels.add_up` gives with a slope, from the number of rows at each outcome."""
+    assert tally.weights is not None
+    sums = np.zeros((*counts.shape[:-1], len(tally.breaks) - 1, LANES))
+    for segment, (start, stop) in enumerate(pairwise(tally.breaks)):
+        own, weights = counts[..., start:stop].astype(float), tally.weights[start:stop]
+        n_earlier = own * (own.cumsum(-1) - (own + 1) / 2)
+        sums[..., segment, 0] = own.sum(-1)
+        sums[..., segment, 1:] = own @ weights[:, :-1]
+        sums[..., segment, -1] += n_earlier @ weights[:, -1]
+    return sums
