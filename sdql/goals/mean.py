@@ -102,7 +102,8 @@ class Mean(ScoredGoal):
 
         def mean_of(sample: Sample) -> Any:
             gap = sample.sums.sum(-1) + sample.sizes @ (centres - total_mean)
-            return total_mean + gap / sample.sizes.sum(-1)
+            mean = total_mean + gap / sample.sizes.sum(-1)
+            return np.where(np.abs(mean) < 1e-12 * abs(total_mean), 0.0, mean)  # Only rounding.
 
         return LazyStatistics(
             size=lambda _: inside.sizes.sum(-1),

@@ -29,6 +29,7 @@ class Method(ABC):
     refuses: ClassVar[tuple[str, ...]] = ()
     default_limit: ClassVar[int | None] = None
     several_means: ClassVar[bool] = False  # Whether it takes MEAN a, b.
+    kind_of_space: ClassVar[type[SearchSpace]] = SearchSpace
     extra_columns: ClassVar[Mapping[str, type]] = {}
 
     @abstractmethod
@@ -51,9 +52,10 @@ class Method(ABC):
     def space(
         self, fixed: Sequence[Attribute], free: Sequence[Attribute], n_goals: int
     ) -> SearchSpace:
-        return SearchSpace(
-            [*map(self.n_conditions, fixed)], [*map(self.n_conditions, free)], n_goals
-        )
+        def counts(attributes: Sequence[Attribute]) -> dict[str, float]:
+            return {attribute.name: self.n_conditions(attribute) for attribute in attributes}
+
+        return self.kind_of_space(counts(fixed), counts(free), n_goals)
 
     def max_length(self) -> int:
         return int(getattr(self, "depth", UNLIMITED))

@@ -19,17 +19,27 @@ def attribute(n_cells, **shape):
 def test_descriptions_are_counted_as_brute_force_counts_them(fixed):
     free = [2, 7, 1, 4]
     counts = [math.prod(fixed) * sum(map(math.prod, combinations(free, n))) for n in range(5)]
-    sizes = np.exp(SearchSpace(fixed, free).log_sizes(len(fixed) + 4))
+    sizes = np.exp(
+        SearchSpace(dict(enumerate(fixed)), dict(enumerate(free))).log_sizes(len(fixed) + 4)
+    )
     assert sizes == pytest.approx([0] * len(fixed) + counts)
 
 
 @pytest.mark.parametrize("n_fixed", [0, 1, 2])
 def test_the_lengths_share_out_the_error_rate(n_fixed):
-    lengths, columns = range(max(n_fixed, 1), n_fixed + 100), ([2] * n_fixed, [2] * 100)
+    lengths, columns = (
+        range(max(n_fixed, 1), n_fixed + 100),
+        [dict.fromkeys(range(n), 2) for n in (n_fixed, 100)],
+    )
     plain, priced = SearchSpace(*columns, n_goals=3), PricedSpace(*columns, n_goals=3)
-    assert 0.98 < sum(3 * math.exp(-plain.log_share(length)) for length in lengths) <= 1
-    shares = (3 * math.comb(100, n - n_fixed) * math.exp(-priced.length_price(n)) for n in lengths)
-    assert 0.78 < sum(shares) <= 0.8  # The rest is for cuts away from the bin edges.
+
+    def shared_out(space):
+        return sum(
+            3 * math.comb(100, n - n_fixed) / math.exp(space.length_price(n)) for n in lengths
+        )
+
+    assert 0.98 < shared_out(plain) <= 1
+    assert 0.78 < shared_out(priced) <= 0.8  # The rest is for cuts away from the bin edges.
 
 
 @pytest.mark.parametrize("n_values", [2, 3, 6, 15])

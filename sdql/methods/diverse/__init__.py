@@ -36,6 +36,7 @@ class Diverse(GeneralMethod):
     """A short list of distinct subgroups, each significant after allowing for the search."""
 
     name = "diverse"
+    kind_of_space = PricedSpace
 
     alpha: float = alpha_option()
     direction: str = direction_option(
@@ -51,10 +52,8 @@ class Diverse(GeneralMethod):
     def n_conditions(self, attribute: Attribute) -> float:
         return n_conditions(attribute)
 
-    def space(
-        self, fixed: Sequence[Attribute], free: Sequence[Attribute], n_goals: int
-    ) -> PricedSpace:
-        return PricedSpace([*map(n_conditions, fixed)], [*map(n_conditions, free)], n_goals)
+    def most_p_adjusted(self) -> float:
+        return self.alpha
 
     def run(self, search: Search) -> list[Finding]:
         assert search.limit is not None

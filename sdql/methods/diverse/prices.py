@@ -80,10 +80,7 @@ class PricedSpace(SearchSpace):
     possible_cuts: dict[Index, Mapping[str, int]] = field(default_factory=dict)
 
     def length_price(self, length: int) -> float:
-        """The price of the length, of the choice of columns, and of the class."""
-        n_free = max(length - len(self.fixed), 0)
-        choices = math.log(math.comb(len(self.free), n_free)) - math.log(_SHARE_AT_EDGES)
-        return choices + self.log_share(max(length, len(self.fixed)))
+        return super().length_price(length) - math.log(_SHARE_AT_EDGES)
 
     def log_factors(self, index: Index, subgroups: Sequence[Subgroup]) -> Floats:
         cuts = self.possible_cuts.get(index, {})
