@@ -20,6 +20,7 @@ def client_of(cluster: object) -> Client:
     if not find_spec("distributed"):
         raise Error("a cluster needs Dask", hint="install it: pip install 'sdql[dask]'")
     from distributed import Client
+    from distributed.comm import get_address_host_port
 
     if isinstance(cluster, Client):
         return cluster
@@ -29,6 +30,7 @@ def client_of(cluster: object) -> Client:
         raise Error(message, hint=hint)
     address = literal(shortened(cluster, 100))
     try:
+        get_address_host_port(cluster)  # A client with a malformed one hangs as Python exits.
         return Client(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except OSError:
         raise Error(f"no Dask scheduler answers at {address}", hint=hint) from None

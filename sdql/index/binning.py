@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sdql.index.numbers import Sorted
+from sdql.index.numbers import Sorted as Sorted
 
 CutRule = Callable[[Sorted, int], list[int]]
 

@@ -18,9 +18,9 @@ _ACROSS_ROWS = ("modifiers", "group_expressions", "group_sets", "having", "sampl
 # What a worker's own DuckDB computes just as this one does. Most macros are not known to.
 _PORTABLE = """
     SELECT lower(function_name) AS name FROM duckdb_functions() GROUP BY 1
-    HAVING bool_and(internal AND (function_type = 'scalar' AND stability = 'CONSISTENT'
-                                  OR function_name IN ('nullif', 'split_part', 'date_add')))
-       AND name <> 'getvariable' AND NOT starts_with(name, 'current_')"""
+    HAVING bool_and(internal AND (function_type = 'scalar' AND stability <> 'VOLATILE'
+                                  OR function_name IN ('if', 'nullif', 'split_part', 'date_add')))
+       AND NOT regexp_matches(name, 'getvariable|current|today|transaction')"""
 
 
 def spread(workspace: Workspace, table: str, may_change: bool) -> tuple[str, Shares] | None:

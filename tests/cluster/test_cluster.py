@@ -12,6 +12,7 @@ import pytest
 import sdql
 from sdql.cluster import shards
 from sdql.cluster.workers import Workers
+from sdql.shell.command import main
 
 BY = "BY grp, x, count"
 QUERIES = [
@@ -71,8 +72,10 @@ def test_many_distinct_numbers_get_the_same_bins(client_with, tmp_path, trips):
 
 
 def test_a_subquery_that_goes_row_by_row_is_shared_out(client_with, folder, trips):
-    rows = f"(SELECT grp, x * 2 AS x, round(v, 1) AS v FROM '{folder}/a.parquet' WHERE t > 3)"
-    assert_as_alone(client_with(3), f"MINE MEAN v FROM {rows} USING exhaustive")
+    columns = "grp, x * 2 + 1 AS x, round(v, 1) AS v, hour(make_timestamptz(t::BIGINT)) + y AS h"
+    rows = f"(SELECT {columns} FROM '{folder}/a.parquet' WHERE grp LIKE 'g%')"
+    query = f"SET TimeZone = 'Asia/Tokyo'; MINE MEAN v FROM {rows} USING exhaustive"
+    assert_as_alone(client_with(3), query)
     assert trips
 
 
@@ -111,12 +114,26 @@ def test_too_many_outcomes_are_refused(client_with, files, monkeypatch):
         sdql.connect(cluster=client_with(3)).sql(f"MINE MEAN v FROM {files} BY grp")
 
 
+def test_too_many_texts_are_refused_by_name(client_with, tmp_path):
+    con, file = sdql.connect(cluster=client_with(3)), f"'{tmp_path}/ids.parquet'"
+    rows = "SELECT i % 2 AS y, i::VARCHAR AS code, i % 3 = 0 AS b FROM range(6_000_003) r(i)"
+    con.sql(f"COPY ({rows}) TO {file}")
+    with pytest.raises(sdql.Error, match=r"write EXCLUDE code$"):
+        con.sql(f"MINE TARGET y = 1 FROM {file}")
+
+
 @pytest.mark.skipif(not os.path.isdir("/proc/self"), reason="needs Linux")  # noqa: PTH112
 def test_a_file_that_the_workers_cannot_see(client_with, folder, monkeypatch):
     con = sdql.connect(cluster=client_with(3))
     monkeypatch.chdir(folder)  # This path leads elsewhere in each process.
     with pytest.raises(sdql.Error, match=r"cannot see a file.*a\.parquet"):
         con.sql("MINE TARGET y FROM '/proc/self/cwd/a.parquet'")
+
+
+def test_the_command_takes_an_address(client_with, files, capfd):
+    query = f"EXPLAIN MINE TARGET y = 1 FROM {files} BY grp"
+    assert main(["--cluster", client_with(3).scheduler.address, "-c", query]) == 0
+    assert "3 shares of the rows" in capfd.readouterr().out
 
 
 def test_an_unreachable_scheduler():
