@@ -199,3 +199,15 @@ def test_only_a_large_search_is_said_to_be_narrowed(con):
     result = con.sql("MINE MEAN y FROM data")
     assert "effort" in result.notes[0]
     assert jaccard(con, result.df().predicate[0], "x77 > 0.5") > 0.9
+
+
+def test_the_last_of_three_classes_is_not_left_to_be_inferred(con):
+    con.sql("""CREATE TABLE data AS
+               SELECT i % 30 AS x, ['low', 'middle', 'high'][1 + i % 30 // 10] AS kind
+               FROM range(600) t(i)""")
+    found = con.sql("SELECT target, predicate FROM (MINE TARGET kind FROM data) ORDER BY 1")
+    assert found.fetchall() == [
+        ("high", "x >= 20"),
+        ("low", "x <= 9"),
+        ("middle", "x >= 10 AND x <= 19"),
+    ]

@@ -11,14 +11,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sdql.description import predicate
 from sdql.errors import counted
+from sdql.goals.goal import Goal
 from sdql.index.attribute import Attribute
 from sdql.methods.diverse.climb import Climb
 from sdql.methods.diverse.judge import Judge
 from sdql.methods.diverse.prices import PricedSpace, n_conditions
-from sdql.methods.diverse.selection import choose, is_variation, with_falling_quality
+from sdql.methods.diverse.selection import choose, is_variation, merged, with_falling_quality
 from sdql.methods.diverse.sharpen import sharpen
 from sdql.methods.general import GeneralMethod, direction_option
 from sdql.methods.method import DEFAULT_BINS
@@ -29,6 +31,12 @@ _MOST_BINS = 32
 # Finer bins cost DuckDB time for each one, and the index a bit for each bin and row.
 _BINS_IN_ALL = 2_000
 _BITS_IN_ALL = 1 << 31
+
+
+class _List(NamedTuple):
+    found: list[Finding]
+    listed: list[Finding]  # The others are variations, which later rows must not repeat.
+    refused: list[Finding]  # The candidates of the round that found nothing.
 
 
 @dataclass(frozen=True)
@@ -59,31 +67,47 @@ class Diverse(GeneralMethod):
         assert search.limit is not None
         judge = Judge(search, self.alpha, self.direction, self.min_size(search))
         climb = Climb(judge, min(self.depth, search.bounds.max_length), self.effort)
-        found: list[Finding] = []
-        listed: list[int] = []  # The others are variations, which later rows must not repeat.
-        while max(len(listed), len(found) - len(listed)) < search.limit and not search.timed_out:
-            with judge.given([finding.subgroup for finding in found]):
-                candidates = climb.candidates()
-                if not (winner := choose(judge, candidates)):
-                    if not found:
-                        search.why_empty = self._why_empty(judge, candidates)
-                    break
-            if self.variations or not any(is_variation(winner, found[at]) for at in listed):
-                listed.append(len(found))
-            found.append(winner)
+        # Two classes are one question, asked from both sides. More classes have a list each.
+        questions = [[goal] for goal in search.goals] if search.goals[2:] else [search.goals]
+        lists = [self._rounds(judge, climb, goals) for goals in questions]
         if climb.was_narrowed:
             search.note("diverse combined only the most promising conditions; effort widens that")
+        if not any(each.found for each in lists):
+            search.why_empty = self._why_empty(judge, [c for each in lists for c in each.refused])
 
-        sharpened = sharpen(judge, found)
-        if left_out := [finding for at, finding in sharpened.items() if at not in listed]:
+        rows = merged([each.listed for each in lists], search.limit)
+        findings, variations = list[Finding](), list[Finding]()
+        for each in lists:
+            if any(finding in rows for finding in each.listed):
+                sharp = {each.found[at].subgroup: f for at, f in sharpen(judge, each.found).items()}
+                own = [sharp.pop(f.subgroup, None) for f in each.listed]
+                kept = [
+                    new for old, new in zip(each.listed, own, strict=True) if new and old in rows
+                ]
+                findings += with_falling_quality(kept)
+                variations += sharp.values()
+        if variations:
             search.note(
-                f"left out {counted(len(left_out), 'variation')} on these rows, such as "
-                f"{_text(left_out[0])}; diverse(variations = true) lists them"
+                f"left out {counted(len(variations), 'variation')} on these rows, such as "
+                f"{_text(variations[0])}; diverse(variations = true) lists them"
             )
-        return with_falling_quality([sharpened[at] for at in listed if at in sharpened])
+        return sorted(findings, key=lambda finding: -finding.quality)
+
+    def _rounds(self, judge: Judge, climb: Climb, goals: Sequence[Goal]) -> _List:
+        search, found, listed = judge.search, list[Finding](), list[Finding]()
+        assert search.limit is not None
+        while max(len(listed), len(found) - len(listed)) < search.limit and not search.timed_out:
+            with judge.given([finding.subgroup for finding in found]):
+                candidates = climb.candidates(goals)
+                if not (winner := choose(judge, candidates)):
+                    return _List(found, listed, candidates)
+            if self.variations or not any(is_variation(winner, row) for row in listed):
+                listed.append(winner)
+            found.append(winner)
+        return _List(found, listed, [])
 
     def _why_empty(self, judge: Judge, candidates: Sequence[Finding]) -> str:
-        if not (strongest := judge.strongest(candidates)):
+        if not (strongest := judge.strongest(sorted(candidates, key=lambda each: -each.quality))):
             return f"none with at least {judge.min_size:,} rows could be tested"
         finding, p_adjusted = strongest
         return (

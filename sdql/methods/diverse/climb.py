@@ -83,9 +83,9 @@ class Climb:
         has_sets = [not is_a_line(each) and len(each.cells) > 2 for each in index.attributes]
         self._set_cells = np.flatnonzero(index.is_item & np.array(has_sets)[index.attribute_of])
 
-    def candidates(self) -> list[Finding]:
-        """Best first, over all classes."""
-        found = [each for goal in self._search.goals for each in self._candidates_for(goal)]
+    def candidates(self, goals: Sequence[Goal]) -> list[Finding]:
+        """Best first."""
+        found = [each for goal in goals for each in self._candidates_for(goal)]
         sizes = self._index.sizes([each.subgroup for each in found])
         order = np.lexsort((sizes, np.array([-each.quality for each in found])))
         return [found[position] for position in order]

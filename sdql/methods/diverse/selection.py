@@ -84,3 +84,21 @@ def with_falling_quality(findings: Sequence[Finding]) -> list[Finding]:
     """A row's merit rests on the rows above it, so it counts for no more than the least of them."""
     qualities = accumulate((finding.quality for finding in findings), min)
     return [replace(each, quality=q) for each, q in zip(findings, qualities, strict=True)]
+
+
+def merged(lists: Sequence[Sequence[Finding]], limit: int) -> list[Finding]:
+    """The best of several classes' lists, less any that is the mirror image of a better one."""
+    pairs = [pair for each in lists for pair in zip(with_falling_quality(each), each, strict=True)]
+    rows: list[Finding] = []
+    for _, finding in sorted(pairs, key=lambda pair: -pair[0].quality):
+        if len(rows) < limit and not any(_are_mirrored(finding, row) for row in rows):
+            rows.append(finding)
+    return rows
+
+
+def _are_mirrored(first: Finding, second: Finding) -> bool:
+    index = first.goal.index
+    one, other, both = index.sizes(
+        [first.subgroup, second.subgroup, first.subgroup + second.subgroup]
+    )
+    return bool(one + other == index.n_rows and not both)
