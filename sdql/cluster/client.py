@@ -20,7 +20,7 @@ def client_of(cluster: object) -> Client:
     if not find_spec("distributed"):
         raise Error("a cluster needs Dask", hint="install it: pip install 'sdql[dask]'")
     from distributed import Client
-    from distributed.comm import get_address_host_port
+    from distributed.comm.addressing import get_address_host_port
 
     if isinstance(cluster, Client):
         return cluster

@@ -14,7 +14,8 @@ SMALL_BYTES = 1 << 26
 # A row's key, the bitmaps of a search, a column being sorted, and the finer indexes of diverse.
 _BYTES_BESIDE_CODES = 30
 # The weights, scores and life tables of a goal.
-BYTES_OF_AN_OUTCOME = 250
+_BYTES_OF_AN_OUTCOME = 450
+_BYTES_OF_A_STORED_VALUE = 16  # DuckDB keeps a sample as a table.
 _CELLS_WORTH_BITMAPS = 16  # In a column. With more, counting by its codes is about as fast.
 _BITS_TO_SPARE = 1 << 32
 
@@ -49,7 +50,7 @@ class Footprint:
         """
         bitmaps = 0 if self.is_lean else self.n_cells * self.n_rows // 8
         rows = self.n_rows * (self.n_columns + _BYTES_BESIDE_CODES)
-        return rows + bitmaps + self.n_outcomes * BYTES_OF_AN_OUTCOME
+        return rows + bitmaps + self.n_outcomes * _BYTES_OF_AN_OUTCOME
 
     def check(self, room: int, whose: str, more_room: str) -> None:
         if self.n_rows > MOST_ROWS:
@@ -57,12 +58,13 @@ class Footprint:
             raise Error(message, hint=f"take a sample, or {more_room}")
         if self.n_bytes <= room:
             return
-        percent = min(max(0.01, 80 * room / self.n_bytes), 50)
+        stored = self.n_rows * self.n_columns * _BYTES_OF_A_STORED_VALUE
+        percent = max(0.01, 70 * room / (self.n_bytes + stored))
         ways = [
             "name fewer columns with BY",
             f"take a sample with FROM (FROM … USING SAMPLE {percent:.2g}% (bernoulli, 1))",
         ]
-        if 3 * self.n_outcomes * BYTES_OF_AN_OUTCOME > self.n_bytes:
+        if 3 * self.n_outcomes * _BYTES_OF_AN_OUTCOME > self.n_bytes:
             ways.insert(0, f"round the outcome, which has about {self.n_outcomes:,} values")
         raise Error(
             f"{counted(self.n_rows, 'row')} of {counted(self.n_columns, 'column')} need "

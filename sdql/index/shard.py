@@ -24,6 +24,7 @@ _WORK_OF_A_CODE = 2
 # The sums of the parents that share a block must stay in the cache beside it.
 _MOST_PARENTS = 256
 _LEAST_SPAN = 512
+_SPARE_BITS = 1 << 34
 # From this many rows on, narrower keys are worth compiling a kernel for.
 _MANY_ROWS = 1 << 24
 
@@ -72,7 +73,8 @@ class Shard:
         self._check_in = check_in
         self._n_words = -(-len(codes) // 64)
         # Room for derived selectors. Pages that are never written take no memory.
-        n_bitmaps = 128 if is_lean else 2 * offsets[-1] + 64
+        n_spare = 64 + min(offsets[-1], _SPARE_BITS // self.n_rows)
+        n_bitmaps = n_spare + (64 if is_lean else offsets[-1])
         self._bitmaps: Words = np.empty((n_bitmaps, self._n_words), np.uint64)
         if is_lean:
             self.define_union(0, range(offsets[0], offsets[1]))
