@@ -6,7 +6,7 @@ table into, or within its own description less one condition.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -27,8 +27,8 @@ class Contrast(Protocol):
     def levels(self, inside: Floats, whole: Floats) -> Floats:
         """How high each subgroup is, whatever its size: the order in which values join a set."""
 
-    def rechecked(self, z_scores: Floats, subgroup: Subgroup, wider: Sequence[Subgroup]) -> Floats:
-        """Its z scores within each wider subgroup, drawn towards 0 if a slower test doubts them."""
+    def rechecked(self, z_score: float, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:
+        """Its z score within these parts, drawn towards 0 if a slower test doubts them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +46,19 @@ class ScoreContrast:
         powers = np.column_stack([scores, scores**2, scores**2 * scores])
         return cls(Tally(outcomes.stratum_breaks, powers), has_own_spread)
 
-    def rechecked(self, z_scores: Floats, subgroup: Subgroup, wider: Sequence[Subgroup]) -> Floats:
-        return z_scores
+    def rechecked(self, z_score: float, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:
+        return z_score
 
     def levels(self, inside: Floats, whole: Floats) -> Floats:
         """0 where the parts and the whole table disagree: no set should mix high values and low."""
-        within = _mean_excess(inside, whole)
-        overall = _mean_excess(inside.sum(-3, keepdims=True), whole.sum(-3, keepdims=True))
+        within = self._mean_excess(inside, whole)
+        overall = self._mean_excess(inside.sum(-3, keepdims=True), whole.sum(-3, keepdims=True))
         return np.where(within * overall > 0, within, 0.0)
+
+    def _mean_excess(self, inside: Floats, whole: Floats) -> Floats:
+        excess = inside[..., 1] - inside[..., 0] * (whole[..., 1] / np.maximum(whole[..., 0], 1))
+        means: Floats = excess.sum((-2, -1)) / np.maximum(inside[..., 0].sum((-2, -1)), 1)
+        return means
 
     def z_scores(self, inside: Floats, whole: Floats) -> Floats:
         totals = np.maximum(whole[..., 0], 1)
@@ -77,10 +82,43 @@ class ScoreContrast:
         return np.where(variance > 0, z_scores, 0.0)
 
 
-def _mean_excess(inside: Floats, whole: Floats) -> Floats:
-    excess = inside[..., 1] - inside[..., 0] * (whole[..., 1] / np.maximum(whole[..., 0], 1))
-    means: Floats = excess.sum((-2, -1)) / np.maximum(inside[..., 0].sum((-2, -1)), 1)
-    return means
+@dataclass(frozen=True, eq=False)
+class RateContrast(ScoreContrast):
+    """For survival. Shares out each part's events by the hazard that its rows lived through.
+
+    Plain scores would take rows that were merely followed for longer for a finding of their own.
+    The weights are the event and the whole table's cumulative hazard.
+    """
+
+    # The log-rank test, stratified by the parts. Slower, but each part has its own hazard.
+    log_rank: Callable[[Subgroup, Sequence[Subgroup]], float]
+
+    def rechecked(self, z_score: float, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:
+        return weaker(z_score, self.log_rank(subgroup, parts))
+
+    def _mean_excess(self, inside: Floats, whole: Floats) -> Floats:
+        expected = (whole[..., 1] * _share_of_hazard(inside, whole)).sum((-2, -1))
+        ratios: Floats = (inside[..., 1].sum((-2, -1)) - expected) / np.maximum(expected, 1e-9)
+        return ratios
+
+    def z_scores(self, inside: Floats, whole: Floats) -> Floats:
+        shares = _share_of_hazard(inside, whole)
+        expected = whole[..., 1] * shares
+        spreads = expected * (1 - shares)
+        excess, variance = (inside[..., 1] - expected).sum((-2, -1)), spreads.sum((-2, -1))
+        third = (spreads * (1 - 2 * shares)).sum((-2, -1))
+        with np.errstate(all="ignore"):
+            z_scores = _corrected_for_skew(excess / np.sqrt(variance), excess * third / variance**2)
+        return np.where(variance > 1e-6, z_scores, 0.0)
+
+
+def weaker(first: float, second: float) -> float:
+    """Of two z scores. 0 if they lean different ways."""
+    return min(first, second, key=abs) if first * second > 0 else 0.0
+
+
+def _share_of_hazard(inside: Floats, whole: Floats) -> Floats:
+    return np.clip(inside[..., 2] / np.maximum(whole[..., 2], 1e-300), 0, 1)
 
 
 def _squares(sums: Floats) -> Floats:

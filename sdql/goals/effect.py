@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
+from sdql.goals.contrast import weaker
 from sdql.goals.goal import Columns, Goal, z_scores
 from sdql.goals.mean import Sample
 from sdql.goals.measure import Statistics
@@ -111,8 +112,8 @@ class Effect(Goal):
         parts = self._interaction(inside, whole)
         return z_scores({name: values.sum(-1) for name, values in parts.items()})
 
-    def rechecked(self, z_scores: Floats, subgroup: Subgroup, wider: Sequence[Subgroup]) -> Floats:
-        return z_scores
+    def rechecked(self, z_score: float, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:
+        return z_score
 
     def levels(self, inside: Floats, whole: Floats) -> Floats:
         """Pooled over the parts, and with no least size: one value may hold few rows."""
@@ -241,12 +242,10 @@ class HazardRatio(Effect):
             return log_tails
         return np.maximum(log_tails, log_normal_p(self._by_risk.z_scores(subgroups)))
 
-    def rechecked(self, z_scores: Floats, subgroup: Subgroup, wider: Sequence[Subgroup]) -> Floats:
-        if self._by_risk is None:
-            return z_scores
-        others = np.concatenate([self._by_risk.z_scores([subgroup], each) for each in wider])
-        weaker = np.where(abs(others) < abs(z_scores), others, z_scores)
-        return np.where(others * z_scores > 0, weaker, 0.0)
+    def rechecked(self, z_score: float, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:
+        if self._by_risk is None or len(parts) > 1:
+            return z_score
+        return weaker(z_score, self._by_risk.z_scores([subgroup], parts[0])[0])
 
     def shown(self, values: Floats) -> Floats:
         return np.exp(values)

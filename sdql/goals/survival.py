@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
+from sdql.goals.contrast import RateContrast
 from sdql.goals.goal import Columns, ScoredGoal, turned, z_scores
 from sdql.goals.library import standard_library
 from sdql.goals.mean import Mean
@@ -179,6 +181,22 @@ class Survival(ScoredGoal):
         """The event less the cumulative hazard."""
         assert self.tally.weights is not None
         return self.tally.weights[:, 0].copy()
+
+    @cached_property
+    def contrast(self) -> RateContrast:
+        events = self.is_event.astype(float)
+        weights = np.column_stack([events, events - self.scores, np.zeros(len(events))])
+        tally = Tally(self.index.outcomes.stratum_breaks, weights)
+        # A twin, since a cycle of references would keep the index in memory.
+        return RateContrast(tally, has_own_spread=False, log_rank=replace(self).z_within)
+
+    def z_within(self, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:
+        """The log-rank test of a subgroup against the other rows of the same parts."""
+        sums = np.zeros((2, 1))
+        for part in parts:
+            inside, whole = self.life_tables([subgroup + part]), self.life_tables([part])
+            sums += log_rank(inside, whole.without(inside).row(0))
+        return float(z_scores({"excess": sums[0], "variance": sums[1]})[0])
 
     def log_tails(self, subgroups: Subgroups) -> Floats:
         return self.score_distribution.log_p_of(self.index.tally(self.tally, subgroups))

@@ -211,3 +211,15 @@ def test_the_last_of_three_classes_is_not_left_to_be_inferred(con):
         ("low", "x <= 9"),
         ("middle", "x >= 10 AND x <= 19"),
     ]
+
+
+def test_a_shorter_follow_up_is_no_finding_within_a_subgroup(con):
+    """Nobody on the drug has the event. Those who joined late were only watched for less long."""
+    con.sql("""
+        CREATE TABLE data AS
+        SELECT i % 2 AS drug, i // 2 % 2 AS joined_late, if(joined_late, 30, 100) AS watched,
+               if(drug, 1000, 1 + i // 4 % 100) AS due,
+               least(due, watched) AS time, due <= watched AS event
+        FROM range(2000) t(i)""")
+    found = con.sql("MINE SURVIVAL FROM data BY drug, joined_late USING diverse(variations = true)")
+    assert found.df().length.tolist() == [1]

@@ -122,7 +122,8 @@ class Judge:
         """Whether it is significant even among rows that the earlier subgroups treat alike."""
         if not self.earlier:
             return True
-        log_p = log_normal_p(self.z_scores(goal, self.sums(goal, [subgroup])))
+        [z_score] = self.z_scores(goal, self.sums(goal, [subgroup]))
+        log_p = log_normal_p(np.array([goal.contrast.rechecked(z_score, subgroup, self.parts)]))
         log_p += self.search.space.log_factors(priced_as.goal.index, [priced_as.subgroup])
         return bool(log_p[0] <= math.log(self.alpha))
 
@@ -141,8 +142,10 @@ class Judge:
             return True
         sums = index.tally(goal.contrast.tally, [subgroup, *wider.values()])
         inside, wholes = np.split(sums[:, np.newaxis], [1])
-        gains = goal.contrast.z_scores(inside, wholes)
-        gains = goal.contrast.rechecked(gains, subgroup, [*wider.values()]) * np.sign(z_score)
+        pairs = zip(goal.contrast.z_scores(inside, wholes), wider.values(), strict=True)
+        gains = np.sign(z_score) * np.array(
+            [goal.contrast.rechecked(gain, subgroup, [whole]) for gain, whole in pairs]
+        )
         prices = [
             price(index.attributes[number], codes) for number, codes in map(index.cells, wider)
         ]

@@ -65,19 +65,20 @@ def _is_separate_minority(index: Index, single: Subgroup, rest: Subgroup) -> boo
 
 
 def is_variation(finding: Finding, earlier: Finding) -> bool:
-    """Whether it leans the same way, with nearly the same rows or with no new condition.
+    """Whether it is nearly a copy or a mirror image, or leans the same way with no new condition.
 
     A condition is not new if it shares a value with one of the earlier row's. Otherwise a steady
     slope would fill the list with one threshold after another.
     """
     goal, pair = finding.goal, [finding.subgroup, earlier.subgroup]
-    if goal is not earlier.goal or goal.statistics(pair)["excess"].prod() <= 0:
-        return False
-    *sizes, n_shared = goal.index.sizes([*pair, pair[0] + pair[1]]).tolist()
+    size, other_size, n_shared = goal.index.sizes([*pair, pair[0] + pair[1]]).tolist()
+    is_alike = goal.statistics(pair)["excess"].prod() > 0
+    if not is_alike:
+        other_size, n_shared = goal.index.n_rows - other_size, size - n_shared
+    if n_shared >= _SAME_ROWS * (size + other_size - n_shared):
+        return True
     own, known = (dict(map(goal.index.cells, subgroup)) for subgroup in pair)
-    return n_shared >= _SAME_ROWS * (sum(sizes) - n_shared) or all(
-        codes.intersection(known.get(column, ())) for column, codes in own.items()
-    )
+    return is_alike and all(codes & known.get(column, frozenset()) for column, codes in own.items())
 
 
 def with_falling_quality(findings: Sequence[Finding]) -> list[Finding]:
