@@ -15,6 +15,8 @@ from sdql.workspace import Workspace
 # The share of the variance, in the event flag or in the time's rank, that a column must explain.
 _SUSPECT_SHARE = 0.5
 _FEWEST_ROWS = 30
+# A value whose rows all have the event is suspect if they are this many, and that is this unlikely.
+_FEWEST_FATAL, _TOO_UNLIKELY = 20, 1e-12
 
 
 def note_leaks(workspace: Workspace, search: Search, statement: syntax.Mine) -> None:
@@ -25,8 +27,8 @@ def note_leaks(workspace: Workspace, search: Search, statement: syntax.Mine) -> 
     _, time_of = np.unique(goal.times, return_inverse=True)
     per_time = np.bincount(time_of, counts)
     ranks = (np.cumsum(per_time) - per_time / 2)[time_of]
-    weights = np.column_stack([goal.is_event, ranks, np.zeros(len(counts))])
-    weights -= np.average(weights, axis=0, weights=counts)
+    weights = np.column_stack([goal.is_event, ranks, ~goal.is_event])
+    weights[:, :2] -= np.average(weights[:, :2], axis=0, weights=counts)
     totals = (weights[:, :2] ** 2 * counts[:, np.newaxis]).sum(axis=0)
 
     sums = index.tally_cells(Tally(np.array([0, len(counts)]), weights), [()])[0, :, 0]
@@ -37,6 +39,12 @@ def note_leaks(workspace: Workspace, search: Search, statement: syntax.Mine) -> 
     with np.errstate(all="ignore"):
         unexplained = (1 - between / totals) * (index.n_rows - 1) / (index.n_rows - n_cells)
     decides = ((1 - unexplained > _SUSPECT_SHARE) & (n_cells < index.n_rows / 2)).any(axis=1)
+    # A flag such as "died in hospital" explains little of the table, but all of its own rows.
+    event_share = 1 - sums[0, 3] / index.n_rows
+    is_fatal = (sums[:, 3] == 0) & (sums[:, 0] >= _FEWEST_FATAL)
+    decides |= np.logical_or.reduceat(
+        is_fatal & (event_share ** sums[:, 0] < _TOO_UNLIKELY), index.offsets[:-1]
+    )
 
     suspects = [
         identifier(index.attributes[at].name)

@@ -11,6 +11,7 @@ from sdql.analysis.leaks import note_leaks
 from sdql.analysis.permutations import p_by_permutation
 from sdql.analysis.results import arrow_table, rows_of
 from sdql.analysis.searching import Mined, search_index
+from sdql.analysis.strata import note_strata
 from sdql.analysis.validation import figures_on_other_rows
 from sdql.errors import counted
 from sdql.index.build import build_index
@@ -27,6 +28,7 @@ def mine(context: Context, statement: syntax.Mine) -> pa.Table:
     index = build_index(workspace, plan.study.encoding(plan.attributes))
     mined = search_index(workspace, plan, index, started + plan.timeout)
     note_leaks(workspace, mined.search, statement)
+    note_strata(workspace, mined.search.goals[0])
 
     columns = dict(plan.columns)
     rows = rows_of(mined.findings, mined.search.space)
