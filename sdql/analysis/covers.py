@@ -42,7 +42,7 @@ class _Combinations(Attribute):
     def n_codes(self) -> int:
         return len(self.signatures) + 1
 
-    def code_sql(self) -> str:
+    def code_sql(self, is_long: bool = False) -> str:
         listed = f"[{literals(self.signatures)}]::BIGINT[]"
         position = f"list_position({listed}, {signature_sql(self.group)})"
         return f"coalesce({position} - 1, {len(self.signatures)})::UTINYINT"

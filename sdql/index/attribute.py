@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from sdql.description import Condition, Interval, literal, quote
+from sdql.description import Condition, Interval, Typed, literal, quote
 
 # A row's code is one byte, and one code is kept for the rows that fall in no cell.
 MOST_CELLS = 255
+_MOST_BRANCHES = 8
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Attribute:
     ordered: range = range(0)
     has_rest: bool = False
     is_text: bool = False  # With no collation, so a lookup of the bytes finds its cell.
+    # The column's type, if it is a number's and holds every edge exactly.
+    edge_type: str | None = None
 
     @property
     def n_codes(self) -> int:
@@ -34,9 +37,10 @@ class Attribute:
     def is_binned(self) -> bool:
         return any(cell.intervals for cell in self.cells)
 
-    def code_sql(self) -> str:
+    def code_sql(self, is_long: bool = False) -> str:
+        """DuckDB runs a CASE faster than a search in a list, but takes far longer to plan it."""
         column, rest = quote(self.name), len(self.cells)
-        if self.is_text:
+        if self.is_text and not (is_long and rest <= _MOST_BRANCHES):
             listed = (literal(cell.values[0]) if cell.values else "NULL" for cell in self.cells)
             position = f"list_position([{', '.join(listed)}]::VARCHAR[], {column}::VARCHAR)"
             return f"coalesce({position} - 1, {rest})::UTINYINT"
@@ -45,10 +49,20 @@ class Attribute:
             for code, cell in enumerate(self.cells)
             if code not in self.ordered
         ]
-        otherwise = self._bisection(self.ordered) if self.ordered else str(rest)
+        if self.edge_type and len(self.ordered) > 2 and not is_long:
+            otherwise = self._edges_passed()
+        else:
+            otherwise = self._bisection(self.ordered) if self.ordered else str(rest)
         if not branches:
             return f"({otherwise})::UTINYINT"
         return f"(CASE {' '.join(branches)} ELSE {otherwise} END)::UTINYINT"
+
+    def _edges_passed(self) -> str:
+        lows = [self._extent(code).low for code in self.ordered[1:]]
+        texts = ", ".join(low.text if isinstance(low, Typed) else str(low) for low in lows)
+        edges = f"{literal(f'[{texts}]')}::{self.edge_type}[]"
+        passed = f"list_filter({edges}, lambda __sdql_edge: {quote(self.name)} >= __sdql_edge)"
+        return f"{self.ordered[0]} + len({passed})" if self.ordered[0] else f"len({passed})"
 
     def _bisection(self, codes: range) -> str:
         """Find an ordered cell by the same comparisons that its condition prints."""

@@ -22,6 +22,7 @@ from sdql.index.outcomes import Distinct, joined
 from sdql.index.shard import Rows, Shard
 from sdql.workspace import Workspace
 
+LONG_FROM_ROWS = 30_000
 _BATCH_ROWS = 1 << 17
 _BATCH_CELLS = 1 << 25
 # Outcomes are held for this many rows at most, and then only the distinct ones.
@@ -51,8 +52,9 @@ class Encoding:
         return Footprint(self.n_rows, len(self.attributes), n_cells, self.n_outcomes, is_brief)
 
     def sql(self) -> str:
-        strata = [attribute.code_sql() for attribute in self.strata]
-        codes = [attribute.code_sql() for attribute in self.attributes]
+        is_long = self.n_rows >= LONG_FROM_ROWS
+        strata = [attribute.code_sql(is_long) for attribute in self.strata]
+        codes = [attribute.code_sql(is_long) for attribute in self.attributes]
         expressions = [*strata, *self.outcome, *codes]
         # Without names of their own, DuckDB would print each expression to name its column.
         named = (f"{sql} AS __sdql_{number}" for number, sql in enumerate(expressions))
@@ -115,7 +117,8 @@ def _read_into(
         if n_read > len(codes):
             raise changed_rows()
         columns = [np.from_dlpack(column) for column in batch.columns]
-        codes[start:n_read] = np.array(columns[n_leading:], np.uint8).reshape(-1, len(batch)).T
+        by_column = np.array(columns[n_leading:], np.uint8).reshape(-1, len(batch))
+        kernels.transpose(by_column, codes[start:n_read])
         workspace.report("reading", n_read / len(codes))
         yield [column.copy() for column in columns[:n_leading]]
 

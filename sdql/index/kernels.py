@@ -19,10 +19,22 @@ from sdql.index.intrinsics import LANES, accumulate, kernel, popcount, trailing_
 Keys = NDArray[np.int32]
 Span = tuple[int, int]
 
+_TRANSPOSED_ROWS = 512
 _COUNT_BLOCK_WORDS = 512
 _SUM_BLOCK_WORDS = 128
 _ONE = np.uint64(1)
 _TOP = np.uint64(1 << 63)
+
+
+@kernel
+def transpose(by_column: Codes, by_row: Codes) -> None:
+    """Several times as fast as NumPy is on single bytes."""
+    for start in range(0, len(by_row), _TRANSPOSED_ROWS):
+        rows = by_row[start : start + _TRANSPOSED_ROWS]
+        for attribute in range(len(by_column)):
+            column = by_column[attribute, start:]
+            for row in range(len(rows)):
+                rows[row, attribute] = column[row]
 
 
 @kernel

@@ -127,7 +127,13 @@ def _profile_numbers(
 
     before = [Condition(column, missing=True)] * has_null
     after = [Condition(column, (value_literal(np.nan, type_name),))] * has_nan
-    attribute = Attribute(column, (*before, *cells, *after), range(has_null, has_null + len(cells)))
+    has_own_edges = isinstance(cutting, Into) and family in (Family.INTEGER, Family.REAL)
+    attribute = Attribute(
+        column,
+        (*before, *cells, *after),
+        range(has_null, has_null + len(cells)),
+        edge_type=type_name if has_own_edges else None,
+    )
     is_whole = family is Family.INTEGER and n_present
     spanned = int(values[n_present - 1]) - int(values[0]) + 1 if is_whole else None
     return Profile(attribute, n_present, n_distinct + has_nan, n_integers_spanned=spanned)

@@ -50,10 +50,10 @@ def check(con, attribute):
     printed = [attribute.condition(codes).sql() for codes in chosen]
     assert [predicate(parse_description(text)) for text in printed] == printed
     tests = ", ".join(f"({text}) IS TRUE" for text in printed)
-    rows = con.duckdb.sql(
-        f"SELECT DISTINCT {attribute.code_sql()}, {tests} FROM awkward"
-    ).fetchall()
-    for code, *holds in rows:
+    both_ways = f"{attribute.code_sql(is_long=False)}, {attribute.code_sql(is_long=True)}"
+    rows = con.duckdb.sql(f"SELECT DISTINCT {both_ways}, {tests} FROM awkward").fetchall()
+    for code, code_if_long, *holds in rows:
+        assert code == code_if_long
         assert code < len(attribute.cells) + attribute.has_rest
         for codes, text, held in zip(chosen, printed, holds, strict=True):
             assert held == (code in codes), (text, code)
