@@ -101,7 +101,9 @@ class Diverse(GeneralMethod):
                 candidates = climb.candidates(goals)
                 if not (winner := choose(judge, candidates)):
                     return _List(found, listed, candidates)
-            if self.variations or not any(is_variation(winner, row) for row in listed):
+            if self.variations or not any(
+                is_variation(winner, row, search.space) for row in listed
+            ):
                 listed.append(winner)
             found.append(winner)
         return _List(found, listed, [])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 
+from sdql.goals.multiplicity import SearchSpace
 from sdql.index.index import Index, Subgroup
 from sdql.methods.diverse.judge import Judge
 from sdql.methods.search import Finding
@@ -64,11 +65,12 @@ def _is_separate_minority(index: Index, single: Subgroup, rest: Subgroup) -> boo
     return bool(n_out < n_kept and 2 * n_shared < min(n_out, n_rest))
 
 
-def is_variation(finding: Finding, earlier: Finding) -> bool:
+def is_variation(finding: Finding, earlier: Finding, space: SearchSpace) -> bool:
     """Whether it is nearly a copy or a mirror image, or leans the same way with no new condition.
 
     A condition is not new if it shares a value with one of the earlier row's. Otherwise a steady
-    slope would fill the list with one threshold after another.
+    slope would fill the list with one threshold after another. A narrower form of the earlier row
+    has new conditions, and is a variation unless its evidence is twice its price.
     """
     goal, pair = finding.goal, [finding.subgroup, earlier.subgroup]
     size, other_size, n_shared = goal.index.sizes([*pair, pair[0] + pair[1]]).tolist()
@@ -78,7 +80,9 @@ def is_variation(finding: Finding, earlier: Finding) -> bool:
     if n_shared >= _SAME_ROWS * (size + other_size - n_shared):
         return True
     own, known = (dict(map(goal.index.cells, subgroup)) for subgroup in pair)
-    return is_alike and all(codes & known.get(column, frozenset()) for column, codes in own.items())
+    shared = {column for column in own if own[column] & known.get(column, frozenset())}
+    is_minor = finding.quality < space.log_factors(goal.index, pair)[0]
+    return is_alike and (shared == own.keys() or (shared == known.keys() and is_minor))
 
 
 def with_falling_quality(findings: Sequence[Finding]) -> list[Finding]:
