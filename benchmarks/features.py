@@ -29,7 +29,7 @@ SHAPES = {
     "1M rows": generated.mixed(1_000_000, 10),
     "10M rows": generated.mixed(10_000_000, 10),
 }
-TIMEOUT = 120
+TIMEOUT = 30
 RULES = mine("SURVIVAL", "USING beam(depth = 2)")
 STATEMENTS = {
     "EVALUATE": "EVALUATE rules FROM data",

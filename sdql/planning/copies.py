@@ -24,12 +24,11 @@ def near_copies(
     if not columns:
         return []
     names = [quote(name) for name in (outcome, *columns)]
-    selected = ", ".join(f"coalesce({name}::DOUBLE, 'nan') AS {name}" for name in names)
     # A sample by the rows' contents, which is the same in whatever order they come.
     step = n_rows // _ENOUGH_ROWS
     sample = f"WHERE hash({', '.join(names[:8])}) % {step} = 0" if step > 1 else ""
-    query = table.gathered(workspace, f"SELECT {selected} FROM {table.sql} {sample}")
-    values, *others = workspace.arrays(query)
+    query = table.gathered(workspace, f"SELECT {', '.join(names)} FROM {table.sql} {sample}")
+    values, *others = (np.ma.filled(each.astype(float), np.nan) for each in workspace.arrays(query))
     if len(values) < _FEWEST_ROWS:
         return []
     # Two columns that are both 0 in most rows are no copies, so the commonest value is left out.
@@ -37,8 +36,19 @@ def near_copies(
     telling = values != distinct[counts.argmax()]
     if telling.sum() < _FEWEST_ROWS:
         return []
-    pairs = zip(columns, others, strict=True)
-    return [name for name, other in pairs if _is_near_copy(values[telling], other[telling])]
+    order = np.flatnonzero(telling)[np.argsort(values[telling])]
+    values, matrix = values[order], np.array(others)[:, order]
+    return [columns[at] for at in _suspects(values, matrix) if _is_near_copy(values, matrix[at])]
+
+
+def _suspects(ascending: Floats, others: Floats) -> list[int]:
+    """A quick first look: a near copy keeps rising, or falling, over half the outcome's range."""
+    half = len(ascending) // 2
+    apart = ascending[-half:] > ascending[:half]
+    later, earlier = others[:, -half:][:, apart], others[:, :half][:, apart]
+    rises, falls = (later > earlier).sum(axis=1), (later < earlier).sum(axis=1)
+    suspects: list[int] = np.flatnonzero(np.abs(rises - falls) >= (rises + falls) / 5).tolist()
+    return suspects
 
 
 def _is_near_copy(outcome: Floats, other: Floats) -> bool:
