@@ -92,6 +92,74 @@ class Shard:
         step = _LEAST_SPAN * -(-self._n_words // (_LEAST_SPAN * max(n_spans, 1)))
         return [(at, min(at + step, self._n_words)) for at in range(0, self._n_words, step)]
 
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        """Its threads end when the shard is dropped."""
+        return ThreadPoolExecutor(self._n_threads)
+
+    def _run(self, task: Callable[[_Part], None], parts: Sequence[_Part]) -> None:
+        def checked(part: _Part) -> None:
+            self._check_in()
+            task(part)
+
+        is_alone = min(len(parts), self._n_threads) == 1
+        list(map(checked, parts) if is_alone else self._pool.map(checked, parts))
+
+    def tally(
+        self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int
+    ) -> NDArray[Any]: ...
+
+    def define_union(self, selector: int, parts: Sequence[int]) -> None: ...
+
+    def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None: ...
+
+    def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Rows]: ...
+
+
+class Shard:
+    """Answers in sums over its own rows. It knows selectors only by their numbers.
+
+    A lean shard saves memory: its cells have no bitmaps, except as unions of one.
+    """
+
+    def __init__(
+        self,
+        codes: Codes,
+        outcome_counts: Ints,
+        offsets: Ints,
+        is_lean: bool,
+        n_threads: int,
+        check_in: Callable[[], None],
+    ) -> None:
+        self.n_rows = len(codes)
+        self.is_lean = is_lean
+        self._codes = codes
+        self._outcome_counts = outcome_counts
+        self._first_rows = np.concatenate([[0], np.cumsum(outcome_counts)])
+        self._offsets = offsets
+        self._n_threads = n_threads
+        self._check_in = check_in
+        self._n_words = -(-len(codes) // 64)
+        # Room for derived selectors. Pages that are never written take no memory.
+        n_spare = 64 + min(offsets[-1], _SPARE_BITS // self.n_rows)
+        n_bitmaps = n_spare + (64 if is_lean else offsets[-1])
+        self._bitmaps: Words = np.empty((n_bitmaps, self._n_words), np.uint64)
+        if is_lean:
+            self.define_union(0, range(offsets[0], offsets[1]))
+        else:
+            self._sweep(lambda span: kernels.pack(codes, offsets, span, self._bitmaps), codes.size)
+
+    def _sweep(self, task: Callable[[kernels.Span], None], n_codes: int) -> None:
+        work = n_codes * _WORK_OF_A_CODE * 4
+        self._run(task, self._spans(max(work // _BETWEEN_CHECKS, self._n_threads_for(work))))
+
+    def _n_threads_for(self, work: int) -> int:
+        return max(1, min(self._n_threads, work // _WORTH_A_THREAD))
+
+    def _spans(self, n_spans: int) -> list[kernels.Span]:
+        step = _LEAST_SPAN * -(-self._n_words // (_LEAST_SPAN * max(n_spans, 1)))
+        return [(at, min(at + step, self._n_words)) for at in range(0, self._n_words, step)]
+
     def _run(
         self, task: Callable[[_Part], None], parts: Sequence[_Part], n_threads: int = 0
     ) -> None:
@@ -141,7 +209,7 @@ class Shard:
                 self._check_in()
                 kernel(bounds, span, parents[some], firsts[some], result[some])
 
-        self._run(task, range(0, len(parents), step), n_threads)
+        self._run(task, range(0, len(parents), step))
         return result
 
     @cached_property
