@@ -18,7 +18,7 @@ _SECONDS_TO_CONNECT = 3
 def client_of(cluster: object) -> Client:
     """The caller's own client as it is, or a new one for an address."""
     if not find_spec("distributed"):
-        raise Error("a cluster needs Dask", hint="install it: pip install 'sdql[dask]'")
+        raise Error("a cluster needs Dask", hint="install it: pip install distributed")
     from distributed import Client
     from distributed.comm.addressing import get_address_host_port
 
