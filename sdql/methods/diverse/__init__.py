@@ -110,6 +110,8 @@ class Diverse(GeneralMethod):
 
     def _why_empty(self, judge: Judge, candidates: Sequence[Finding]) -> str:
         if not (strongest := judge.strongest(sorted(candidates, key=lambda each: -each.quality))):
+            if judge.search.having:
+                return "no promising candidate was"
             return f"none with at least {judge.min_size:,} rows could be tested"
         finding, p_adjusted = strongest
         return (
