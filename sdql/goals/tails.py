@@ -24,6 +24,11 @@ def _log_normal_tail(z: float) -> float:
     return -z * z / 2 - math.log(z * math.sqrt(2 * math.pi) / series)
 
 
+def chi_squared_p(statistic: float) -> float:
+    """On one degree of freedom. A plain probability, for comparing with a level."""
+    return math.erfc(math.sqrt(statistic / 2))
+
+
 def log_normal_p(z_scores: Floats) -> Floats:
     return np.array([_LOG_2 + _log_normal_tail(abs(z)) for z in z_scores.tolist()], float)
 

@@ -10,6 +10,8 @@ from sdql.description import Condition, Interval, Typed, literal, quote
 
 # A row's code is one byte, and one code is kept for the rows that fall in no cell.
 MOST_CELLS = 255
+# Two cells stay free, for NULL and for NaN.
+MOST_BINS = MOST_CELLS - 2
 _MOST_BRANCHES = 8
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import random
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from sdql.arrays import Flags, Floats
 from sdql.goals.goal import settled
 from sdql.goals.measure import entropy
 from sdql.goals.survival import Survival
+from sdql.goals.tails import chi_squared_p
 from sdql.index.index import Subgroup
 from sdql.index.intrinsics import kernel
 from sdql.index.outcomes import Tally, breaks_of
@@ -52,10 +52,6 @@ class AntMethod(Method):
     stagnation: int = option(
         whole(0, 10_000), 40, "stop after more rounds than this that cover no new row"
     )
-
-
-def p_value(chi_squared: float) -> float:
-    return math.erfc(math.sqrt(chi_squared / 2))
 
 
 def time_purity(goal: Survival, rows: int, min_size: int) -> Floats:
@@ -124,7 +120,7 @@ class Colony:
             if not (description := self._prune(self._build(weights))):
                 continue
             score = self._scores[description]
-            reward = 2 - p_value(score)
+            reward = 2 - chi_squared_p(score)
             for item in description:
                 weights[item] *= reward
                 if weights[item] > 1e100:

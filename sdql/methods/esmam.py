@@ -9,8 +9,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from sdql.goals.survival import Survival
+from sdql.goals.tails import chi_squared_p
 from sdql.index.index import EVERY_ROW, Subgroup
-from sdql.methods.colony import AntMethod, Colony, p_value, time_purity
+from sdql.methods.colony import AntMethod, Colony, time_purity
 from sdql.methods.search import Finding, Search
 
 
@@ -37,7 +38,7 @@ class Esmam(AntMethod):
             if not winner or winner in found:
                 continue
             [score] = goal.chi_squared([winner]).tolist()
-            if p_value(score) < self.alpha:
+            if chi_squared_p(score) < self.alpha:
                 found[winner] = score
                 with index.layers(list(found), 2) as (uncovered, _):
                     [now_uncovered] = index.sizes([(uncovered,)])

@@ -13,9 +13,10 @@ import numpy as np
 
 from sdql.arrays import Floats
 from sdql.goals.survival import Survival
+from sdql.goals.tails import chi_squared_p
 from sdql.index.attribute import Attribute
 from sdql.index.index import Subgroup
-from sdql.methods.colony import AntMethod, Colony, by_baseline, p_value, time_purity
+from sdql.methods.colony import AntMethod, Colony, by_baseline, time_purity
 from sdql.methods.options import LEVEL, number, option
 from sdql.methods.search import Finding, Search
 
@@ -121,7 +122,7 @@ class SubgroupList:
         size, score = self.figures(subgroup)
         return (
             size >= self._min_size
-            and p_value(score) < self._alpha
+            and chi_squared_p(score) < self._alpha
             and self._search.bounds.allow(size, len(subgroup))
             and self._search.fixed <= self._value_sets(subgroup).keys()
         )
@@ -139,7 +140,7 @@ class SubgroupList:
         pair = min(first, second), max(first, second)
         if pair not in self._similar:
             [score] = self._goal.chi_squared_between(pair[0], [pair[1]])
-            self._similar[pair] = p_value(score) >= self._alpha
+            self._similar[pair] = chi_squared_p(score) >= self._alpha
         return self._similar[pair]
 
     def _rivals(self, subgroup: Subgroup) -> list[Subgroup]:

@@ -19,9 +19,9 @@ from sdql.arrays import Flags, Ints
 from sdql.description import identifier
 from sdql.errors import listing
 from sdql.goals.target import Target
-from sdql.index.attribute import MOST_CELLS, Attribute
+from sdql.index.attribute import Attribute
 from sdql.index.index import EVERY_ROW, Index, Subgroup
-from sdql.methods.method import Method
+from sdql.methods.method import Method, affordable_bins
 from sdql.methods.options import option, whole
 from sdql.methods.search import Bounds, Finding, Search
 
@@ -50,8 +50,7 @@ class Fssd(Method):
 
     def bins_for(self, n_rows: int, n_columns: int) -> int:
         """A cell for each value, as far as one byte and 128 MB of bitmaps allow."""
-        n_cells = min((1 << 30) // n_rows, 50_000)
-        return int(np.clip(n_cells // n_columns, self.default_bins(), MOST_CELLS - 2))
+        return affordable_bins(n_rows, n_columns, n_cells=50_000, n_bits=1 << 30)
 
     def n_conditions(self, attribute: Attribute) -> float:
         n_ordered = len(attribute.ordered)

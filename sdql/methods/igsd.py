@@ -10,7 +10,6 @@ and a cut needs only the counts along a chain, of which there are few distinct r
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -20,6 +19,7 @@ import numpy as np
 from sdql.arrays import Ints
 from sdql.errors import Error
 from sdql.goals.library import standard_library
+from sdql.goals.tails import chi_squared_p
 from sdql.goals.target import Target, odds_ratio_range
 from sdql.index import binning
 from sdql.index.index import Subgroup
@@ -222,7 +222,7 @@ class _ClassSearch:
                 others = total - total_positives - size + hits
                 self._figures[size, hits] = Figures(
                     gain,
-                    math.erfc(math.sqrt(chi_squared / 2)) <= self._method.alpha,
+                    chi_squared_p(chi_squared) <= self._method.alpha,
                     odds_ratio_range(hits * others, (size - hits) * (total_positives - hits)),
                 )
             yield row, _Step(item, (size, hits))

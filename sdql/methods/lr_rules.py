@@ -17,10 +17,10 @@ from sdql.arrays import Flags, Floats
 from sdql.errors import counted, listing
 from sdql.goals.goal import settled, z_scores
 from sdql.goals.survival import Survival
-from sdql.index.attribute import MOST_CELLS, Attribute
+from sdql.index.attribute import Attribute
 from sdql.index.index import EVERY_ROW, Subgroup, Subgroups
 from sdql.methods.lr_candidates import Candidates, cuttable
-from sdql.methods.method import Method
+from sdql.methods.method import Method, affordable_bins
 from sdql.methods.options import depth_option, option, whole
 from sdql.methods.search import Finding, Search
 
@@ -50,9 +50,10 @@ class LrRules(Method):
     depth: int = depth_option(100)
 
     def bins_for(self, n_rows: int, n_columns: int) -> int:
-        """A cell for each distinct value, as far as that goes. NULL and NaN need one each."""
-        n_cells = min(_MOST_CELLS_IN_ALL, _MOST_INDEX_BITS // n_rows)
-        return min(max(n_cells // n_columns, self.default_bins()), MOST_CELLS - 2)
+        """A cell for each distinct value, as far as that goes."""
+        return affordable_bins(
+            n_rows, n_columns, n_cells=_MOST_CELLS_IN_ALL, n_bits=_MOST_INDEX_BITS
+        )
 
     def n_conditions(self, attribute: Attribute) -> float:
         """Two thresholds make any run of cells but the whole."""

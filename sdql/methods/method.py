@@ -11,11 +11,16 @@ from typing import ClassVar
 from sdql.errors import Error
 from sdql.goals.multiplicity import SearchSpace
 from sdql.index import binning
-from sdql.index.attribute import Attribute
+from sdql.index.attribute import MOST_BINS, Attribute
 from sdql.methods.options import UNLIMITED, Option, Setting, written
 from sdql.methods.search import Finding, Search
 
 DEFAULT_BINS = 5
+
+
+def affordable_bins(n_rows: int, n_columns: int, *, n_cells: int, n_bits: int) -> int:
+    """The bins a column may have if the whole index is to keep within these cells and bits."""
+    return min(max(min(n_cells, n_bits // n_rows) // n_columns, DEFAULT_BINS), MOST_BINS)
 
 
 @dataclass(frozen=True)
@@ -39,23 +44,12 @@ class Method(ABC):
     def cut_rule(self) -> binning.CutRule:
         return binning.common_values_apart
 
-    def default_bins(self) -> int:
-        return DEFAULT_BINS
-
     def bins_for(self, n_rows: int, n_columns: int) -> int:
-        return self.default_bins()
+        return DEFAULT_BINS
 
     def n_conditions(self, attribute: Attribute) -> float:
         """How many different conditions the method could put on a column, for `p_adjusted`."""
         return len(attribute.cells)
-
-    def space(
-        self, fixed: Sequence[Attribute], free: Sequence[Attribute], n_goals: int
-    ) -> SearchSpace:
-        def counts(attributes: Sequence[Attribute]) -> dict[str, float]:
-            return {attribute.name: self.n_conditions(attribute) for attribute in attributes}
-
-        return self.kind_of_space(counts(fixed), counts(free), n_goals)
 
     def max_length(self) -> int:
         return int(getattr(self, "depth", UNLIMITED))

@@ -51,7 +51,7 @@ class Ssdpp(Method):
     def cut_rule(self) -> binning.CutRule:
         return codes.midpoint_quantiles
 
-    def default_bins(self) -> int:
+    def bins_for(self, n_rows: int, n_columns: int) -> int:
         return codes.N_BINS
 
     def n_conditions(self, attribute: Attribute) -> float:

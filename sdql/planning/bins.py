@@ -9,16 +9,13 @@ from itertools import pairwise
 from sdql.description import Typed, Value, identifier, literal, literals
 from sdql.dialect import holds
 from sdql.errors import Error
-from sdql.index.attribute import MOST_CELLS
+from sdql.index.attribute import MOST_BINS
 from sdql.index.binning import CutRule
 from sdql.language import syntax
 from sdql.language.values import NUMBER_TYPES
 from sdql.planning.table import Table
 from sdql.planning.types import Family
 from sdql.planning.words import conversion
-
-# Two cells stay free, for NULL and for NaN.
-MOST_BINS = MOST_CELLS - 2
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,8 @@ _FEWEST_TO_JUDGE = 20
 
 def plan_columns(
     workspace: Workspace, study: Study, mine: syntax.Mine, bins: Bins
-) -> tuple[list[Attribute], frozenset[int]]:
-    """The attributes, in the table's order, and the positions among them of the FIX columns."""
+) -> list[Attribute]:
+    """The attributes, in the table's order."""
     table = study.table
     named = table.columns(mine.by) if isinstance(mine.by, tuple) else {}
     fixed, excluded = table.columns(mine.fix), table.columns(mine.exclude)
@@ -72,7 +72,7 @@ def plan_columns(
         raise Error("no column is left to describe subgroups with", mine.span, hint)
     if crowded := [identifier(attribute.name) for attribute in attributes if attribute.has_rest]:
         workspace.note(f"searched only the commonest values of {listing(crowded)}")
-    return attributes, frozenset(at for at, each in enumerate(attributes) if each.name in fixed)
+    return attributes
 
 
 def _unusable(profiles: Mapping[str, Profile]) -> dict[str, str]:

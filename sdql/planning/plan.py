@@ -45,9 +45,11 @@ class Plan:
     fingerprint: str
 
     def space(self, n_goals: int) -> SearchSpace:
-        fixed = [each for at, each in enumerate(self.attributes) if at in self.fixed]
-        free = [each for at, each in enumerate(self.attributes) if at not in self.fixed]
-        return self.method.space(fixed, free, n_goals)
+        fixed, free = dict[str, float](), dict[str, float]()
+        for at, attribute in enumerate(self.attributes):
+            counts = fixed if at in self.fixed else free
+            counts[attribute.name] = self.method.n_conditions(attribute)
+        return self.method.kind_of_space(fixed, free, n_goals)
 
 
 def plan_mine(context: Context, mine: syntax.Mine) -> Plan:
@@ -102,7 +104,7 @@ def _plan_rows(
     study = plan_study(workspace, table, mine, bins)
     n_columns = len(mine.by if isinstance(mine.by, tuple) else table.types)
     bins = plan_bins(mine.bins, table, bins.rule, method.bins_for(study.goal.n_rows, n_columns))
-    return study, plan_columns(workspace, study, mine, bins)[0]
+    return study, plan_columns(workspace, study, mine, bins)
 
 
 def _recuttable(mine: syntax.Mine, table: Table, attributes: Sequence[Attribute]) -> frozenset[int]:

@@ -6,9 +6,10 @@ from decimal import Decimal
 import pytest
 
 from sdql.description import Typed, predicate, quote
+from sdql.index.attribute import MOST_BINS
 from sdql.index.binning import common_values_apart, equal_frequency
 from sdql.language.parser import parse_description
-from sdql.planning.bins import MOST_BINS, AsCategories, At, Bins, Into
+from sdql.planning.bins import AsCategories, At, Bins, Into
 from sdql.planning.profile import profile_columns
 from sdql.planning.table import Table
 from sdql.workspace import Workspace

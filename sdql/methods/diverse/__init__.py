@@ -23,7 +23,7 @@ from sdql.methods.diverse.prices import PricedSpace, n_conditions
 from sdql.methods.diverse.selection import choose, is_variation, merged, with_falling_quality
 from sdql.methods.diverse.sharpen import sharpen
 from sdql.methods.general import GeneralMethod, direction_option
-from sdql.methods.method import DEFAULT_BINS
+from sdql.methods.method import affordable_bins
 from sdql.methods.options import BOOLEAN, Depends, alpha_option, option, whole
 from sdql.methods.search import Finding, Search
 
@@ -54,8 +54,8 @@ class Diverse(GeneralMethod):
     variations: bool = option(BOOLEAN, False, "also list wider or narrower forms of earlier rows")
 
     def bins_for(self, n_rows: int, n_columns: int) -> int:
-        affordable = min(_BINS_IN_ALL, _BITS_IN_ALL // n_rows) // n_columns
-        return max(DEFAULT_BINS, min(_MOST_BINS, affordable))
+        affordable = affordable_bins(n_rows, n_columns, n_cells=_BINS_IN_ALL, n_bits=_BITS_IN_ALL)
+        return min(_MOST_BINS, affordable)
 
     def n_conditions(self, attribute: Attribute) -> float:
         return n_conditions(attribute)
