@@ -10,7 +10,7 @@ import pyarrow as pa
 from sdql.analysis.leaks import note_leaks
 from sdql.analysis.permutations import p_by_permutation
 from sdql.analysis.results import arrow_table, rows_of
-from sdql.analysis.searching import Mined, search_index
+from sdql.analysis.searching import Mined, search_goals
 from sdql.analysis.strata import note_strata
 from sdql.analysis.validation import figures_on_other_rows
 from sdql.errors import counted
@@ -26,7 +26,7 @@ def mine(context: Context, statement: syntax.Mine) -> pa.Table:
     workspace, started = context.workspace, time.monotonic()
     plan = plan_mine(context, statement)
     index = build_index(workspace, plan.study.encoding(plan.attributes))
-    mined = search_index(workspace, plan, index, started + plan.timeout)
+    mined = search_goals(workspace, plan, plan.study.goals(index), started + plan.timeout)
     note_leaks(workspace, mined.search, statement)
     note_strata(workspace, mined.search.goals[0])
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from sdql.analysis.results import Rows, by_goal
-from sdql.analysis.searching import Mined, search_index
+from sdql.analysis.searching import Mined, search_goals
 from sdql.arrays import Floats
 from sdql.goals.goal import settled
 from sdql.methods.search import Finding
@@ -31,7 +31,8 @@ def p_by_permutation(
     quiet = replace(workspace, notes=[])
     for index in itertools.islice(search.index.shuffles(plan.seed), shuffles.count):
         workspace.report("searching shuffles", len(best) / shuffles.count)
-        shuffled = search_index(quiet, plan, index, search.deadline)
+        goals = [goal.on(index) for goal in search.goals]
+        shuffled = search_goals(quiet, plan, goals, search.deadline)
         if shuffled.search.timed_out:
             break
         best.append(_log_p_values(shuffled.findings).min(initial=0))

@@ -11,9 +11,9 @@ import numpy as np
 
 from sdql.analysis.results import arrow_table, rows_of
 from sdql.arrays import Flags, Ints
+from sdql.goals.goal import Goal
 from sdql.goals.multiplicity import SearchSpace
 from sdql.index.build import build_index
-from sdql.index.index import Index
 from sdql.methods.search import Bounds, Finding, Search
 from sdql.planning.plan import Plan
 from sdql.planning.recut import profile_at_ranks
@@ -27,17 +27,16 @@ class Mined:
     n_before_having: int
 
 
-def search_index(workspace: Workspace, plan: Plan, index: Index, deadline: float) -> Mined:
-    search = _search(workspace, plan, index, deadline)
+def search_goals(workspace: Workspace, plan: Plan, goals: Sequence[Goal], deadline: float) -> Mined:
+    search = _search(workspace, plan, goals, deadline)
     found = kept = plan.method.run(search)
     if plan.having and found:
         kept = list(compress(found, _satisfies_having(workspace, plan, search.space, found)))
     return Mined(search, kept[: plan.limit], len(found))
 
 
-def _search(workspace: Workspace, plan: Plan, index: Index, deadline: float) -> Search:
-    goals = plan.study.goals(index)
-    space = plan.space(len(goals))
+def _search(workspace: Workspace, plan: Plan, goals: Sequence[Goal], deadline: float) -> Search:
+    index, space = goals[0].index, plan.space(len(goals))
     needs_duckdb = plan.having and not plan.having.is_only_bounds
     search = Search(
         index=index,
@@ -66,11 +65,11 @@ def _recut(
         for at in ranks
     }
     attributes = [profiles[at].attribute if at in profiles else old[at] for at in kept]
-    index = build_index(workspace, study.encoding(attributes), is_brief=True)
+    index = build_index(workspace, study.encoding(attributes), beside=search.index)
     finer = replace(
         search,
         index=index,
-        goals=study.goals(index),
+        goals=[goal.on(index) for goal in search.goals],
         fixed=frozenset(new for new, at in enumerate(kept) if at in search.fixed),
         recuttable=frozenset(new for new, at in enumerate(kept) if at in search.recuttable),
     )

@@ -9,28 +9,26 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
-from itertools import count, pairwise
+from itertools import count
 from typing import Any
 
 import numpy as np
 from distributed import get_worker
 from numpy.typing import NDArray
 
-from sdql.arrays import Codes, Floats, Ints
+from sdql.arrays import Codes, Ints, Keys
 from sdql.cluster.share import Share
 from sdql.cluster.workers import Task, Workers
 from sdql.errors import Error
 from sdql.index.build import Encoding, read_sorted
 from sdql.index.index import selector_offsets
 from sdql.index.intrinsics import LANES
-from sdql.index.kernels import Keys
 from sdql.index.numbers import changed_rows
 from sdql.index.outcomes import Distinct, Tally
-from sdql.index.shard import Shard
+from sdql.index.shard import Shard, sums_by_counting
 
 MOST_OUTCOMES = 1_000_000
 _TALLIES_KEPT = 32
-_BATCH_COUNTS = 1 << 22
 
 _Definition = Callable[[Shard], None]
 
@@ -174,10 +172,7 @@ class Shards:
         weights = tally.weights
         has_slope = weights is not None and weights.shape[1] == LANES and len(self._remotes) > 1
         if has_slope and n_selectors == 1:
-            n_batches = len(parents) * len(self.distinct.counts) // _BATCH_COUNTS + 1
-            batches = (np.array_split(each, n_batches) for each in (parents, firsts))
-            counts = map(partial(self.tally, self._by_outcome, n_selectors=1), *batches)
-            return np.concatenate([_sums_of_counts(tally, each) for each in counts])
+            return sums_by_counting(self, self._by_outcome, tally, parents, firsts, n_selectors)
         parts = self._ask(tally, (parents, firsts, n_selectors))
         sums: NDArray[Any] = np.zeros(parts[0].shape, np.int64 if weights is None else float)
         for part in parts:
@@ -203,16 +198,3 @@ class Shards:
             answers |= {at: sums for at, sums in results if sums is not None}
             n_earlier, is_sent = 0, False
         return [answers[at] for at in sorted(answers)]
-
-
-def _sums_of_counts(tally: Tally, counts: Ints) -> Floats:
-    """What `kernels.add_up` gives with a slope, from the number of rows at each outcome."""
-    assert tally.weights is not None
-    sums = np.zeros((*counts.shape[:-1], len(tally.breaks) - 1, LANES))
-    for segment, (start, stop) in enumerate(pairwise(tally.breaks)):
-        own, weights = counts[..., start:stop].astype(float), tally.weights[start:stop]
-        n_earlier = own * (own.cumsum(-1) - (own + 1) / 2)
-        sums[..., segment, 0] = own.sum(-1)
-        sums[..., segment, 1:] = own @ weights[:, :-1]
-        sums[..., segment, -1] += n_earlier @ weights[:, -1]
-    return sums

@@ -42,8 +42,11 @@ class ScoreContrast:
     def of(
         cls, scores: Floats, outcomes: Outcomes, *, has_own_spread: bool = False
     ) -> ScoreContrast:
-        scores = scores / (np.abs(scores).max() or 1.0)
-        powers = np.column_stack([scores, scores**2, scores**2 * scores])
+        powers = np.empty((len(scores), 3))
+        scaled, squares, cubes = powers.T
+        np.divide(scores, max(scores.max(), -scores.min()) or 1.0, out=scaled)
+        np.square(scaled, out=squares)
+        np.multiply(squares, scaled, out=cubes)
         return cls(Tally(outcomes.stratum_breaks, powers), has_own_spread)
 
     def rechecked(self, z_score: float, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:

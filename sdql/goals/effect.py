@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
 from sdql.goals.contrast import weaker
-from sdql.goals.goal import Columns, Goal, z_scores
+from sdql.goals.goal import Columns, Goal, outcome_property, z_scores
 from sdql.goals.mean import Sample
 from sdql.goals.measure import Statistics
 from sdql.goals.prognosis import risk_groups
@@ -54,7 +54,7 @@ class Estimate(NamedTuple):
 class Effect(Goal):
     kind = kinds.EFFECT
 
-    @cached_property
+    @outcome_property
     def is_treated(self) -> Flags:
         is_treated: Flags = self.index.outcomes.values[0] == 1
         return is_treated
@@ -74,7 +74,7 @@ class Effect(Goal):
     def shown(self, values: Floats) -> Floats:
         return values
 
-    @cached_property
+    @outcome_property
     def tally(self) -> Tally:
         """Two segments in each stratum: the treated, then the controls."""
         outcomes = self.index.outcomes
@@ -82,7 +82,7 @@ class Effect(Goal):
         middles = starts + np.add.reduceat(self.is_treated, starts, dtype=np.int64)
         return Tally(np.append(np.column_stack([starts, middles]), len(outcomes)), self.weights)
 
-    @cached_property
+    @outcome_property
     def _totals(self) -> Floats:
         totals: Floats = self.index.tally(self.tally, [()])[0]
         return totals
@@ -152,12 +152,16 @@ class Difference(Effect):
 
     values: Floats  # For each distinct outcome.
 
-    @cached_property
+    @outcome_property
     def weights(self) -> Floats:
-        centred = self.values - np.average(self.values, weights=self.index.outcomes.counts)
-        return np.column_stack([centred, centred**2, np.zeros(len(centred))])
+        weights = np.zeros((len(self.values), 3))
+        centred, squares, _ = weights.T
+        centre = np.average(self.values, weights=self.index.outcomes.counts)
+        np.subtract(self.values, centre, out=centred)
+        np.square(centred, out=squares)
+        return weights
 
-    @cached_property
+    @outcome_property
     def _overall_variance(self) -> float:
         return float(Sample.of(self._totals).variance(0))
 
@@ -208,7 +212,7 @@ class HazardRatio(Effect):
         groups = risk_groups(self.index, self.tally)
         return _CoxModel(self.index, groups) if len(groups) > 1 else None
 
-    @cached_property
+    @outcome_property
     def weights(self) -> Floats:
         merged, outcomes = self._plain.merged, self.index.outcomes
         at_risk, events = merged.life_table(outcomes.counts)

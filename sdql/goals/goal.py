@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from sdql.index.outcomes import Tally
 
 # A result column's value for each subgroup, by its name. NaN becomes NULL.
 Columns = dict[str, Any]
+_Value = TypeVar("_Value")
 
 
 class LazyStatistics(Mapping[str, Any]):
@@ -43,6 +44,10 @@ class LazyStatistics(Mapping[str, Any]):
         return len(self._recipes)
 
 
+class outcome_property(cached_property[_Value]):  # noqa: N801 (Named as decorators are.)
+    """A cached property that depends on the outcomes alone, so `Goal.on` can keep it."""
+
+
 @dataclass(eq=False)
 class Goal(ABC):
     """One question about the rows of an index. TARGET makes one of these for each class."""
@@ -52,6 +57,15 @@ class Goal(ABC):
     index: Index
     text: str  # The goal as SDQL, with its class, baseline and strata.
     baseline: str
+
+    def on(self, index: Index) -> Self:
+        """The same question on the same outcomes, with other columns or with the rows shuffled."""
+        assert index.outcomes is self.index.outcomes
+        twin = replace(self, index=index)
+        for name, value in vars(self).items():
+            if isinstance(getattr(type(self), name, None), outcome_property):
+                setattr(twin, name, value)
+        return twin
 
     @property
     def is_stratified(self) -> bool:
@@ -114,11 +128,11 @@ class ScoredGoal(Goal):
     def scores(self) -> Floats:
         """For each distinct outcome. They add up to 0 within each stratum."""
 
-    @cached_property
+    @outcome_property
     def score_distribution(self) -> ScoreDistribution:
         return ScoreDistribution.of(self.scores, self.index.outcomes)
 
-    @cached_property
+    @outcome_property
     def contrast(self) -> Contrast:
         return ScoreContrast.of(
             self.scores, self.index.outcomes, has_own_spread=self.has_own_spread

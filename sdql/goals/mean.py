@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Floats
 from sdql.goals import kinds
-from sdql.goals.goal import Columns, LazyStatistics, ScoredGoal, turned
+from sdql.goals.goal import Columns, LazyStatistics, ScoredGoal, outcome_property, turned
 from sdql.goals.measure import Statistics
 from sdql.goals.tails import log_student_p, student_margin
 from sdql.index.index import Subgroups
@@ -61,21 +61,25 @@ class Mean(ScoredGoal):
     def values(self) -> Floats:
         return self.index.outcomes.values[self.column]
 
-    @cached_property
+    @outcome_property
     def _centres(self) -> Floats:
         return stratum_means(self.index.outcomes, self.values)
 
-    @cached_property
+    @property
     def scores(self) -> Floats:
-        return self.values - self._centres[self.index.outcomes.strata]
+        assert self.tally.weights is not None
+        return self.tally.weights[:, 0]
 
-    @cached_property
+    @outcome_property
     def tally(self) -> Tally:
-        deviations = self.scores
-        weights = np.column_stack([deviations, deviations**2, np.maximum(deviations, 0) ** 2])
+        weights = np.empty((len(self.values), 3))
+        deviations, squares, squares_above = weights.T
+        np.subtract(self.values, self.index.outcomes.spread(self._centres), out=deviations)
+        np.square(deviations, out=squares)
+        np.multiply(squares, deviations > 0, out=squares_above)
         return Tally(self.index.outcomes.stratum_breaks, weights)
 
-    @cached_property
+    @outcome_property
     def _totals(self) -> Floats:
         totals: Floats = self.index.tally(self.tally, [()])[0]
         return totals

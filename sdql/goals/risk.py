@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sdql.arrays import Codes, Flags, Floats, Ints
+from sdql.arrays import Codes, Flags, Floats, Ints, Keys
 from sdql.index.intrinsics import kernel
-from sdql.index.kernels import Keys
 from sdql.index.outcomes import breaks_of, sort_outcomes
 
 Z_95 = 1.959963984540054

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
 from sdql.goals.contrast import RateContrast
-from sdql.goals.goal import Columns, ScoredGoal, turned, z_scores
+from sdql.goals.goal import Columns, ScoredGoal, outcome_property, turned, z_scores
 from sdql.goals.library import standard_library
 from sdql.goals.mean import Mean
 from sdql.goals.measure import Measure, Statistics
@@ -35,23 +35,23 @@ class Survival(ScoredGoal):
     def times(self) -> Floats:
         return self.index.outcomes.values[0]
 
-    @cached_property
+    @outcome_property
     def is_event(self) -> Flags:
         is_event: Flags = self.index.outcomes.values[1] == 0
         return is_event
 
-    @cached_property
+    @outcome_property
     def timeline(self) -> Timeline:
         return Timeline.of(self.index.outcomes.strata, self.times, self.is_event)
 
-    @cached_property
+    @outcome_property
     def population(self) -> LifeTable:
         return self.timeline.life_table(self.index.outcomes.counts)
 
     def life_tables(self, subgroups: Subgroups) -> LifeTable:
         return self.timeline.life_table(self.index.distributions(subgroups))
 
-    @cached_property
+    @outcome_property
     def tally(self) -> Tally:
         """The log-rank test against the complement, in one pass over the subgroup's own rows.
 
@@ -98,7 +98,7 @@ class Survival(ScoredGoal):
         uses = measure.formula.uses | (measure.bound.uses if measure.bound else set())
         return self.baseline == "complement" and uses <= sure
 
-    @cached_property
+    @outcome_property
     def _event_tally(self) -> Tally:
         weights = np.zeros((len(self.is_event), 3))
         weights[:, 0] = self.is_event
@@ -144,7 +144,7 @@ class Survival(ScoredGoal):
         """The log-rank statistic of one subgroup against each of the others."""
         return _chi_squared(*self._against(self.life_tables([subgroup]).row(0), others))
 
-    @cached_property
+    @outcome_property
     def _pooled(self) -> Merged:
         return Merged.of([], *self.index.outcomes.values)
 
@@ -176,19 +176,23 @@ class Survival(ScoredGoal):
             "logrank": z_scores(statistics) ** 2,
         }
 
-    @cached_property
+    @outcome_property
     def scores(self) -> Floats:
         """The event less the cumulative hazard."""
         assert self.tally.weights is not None
         return self.tally.weights[:, 0].copy()
 
+    @outcome_property
+    def _rate_tally(self) -> Tally:
+        weights = np.zeros((len(self.is_event), 3))
+        weights[:, 0], weights[:, 1] = self.is_event, self.is_event - self.scores
+        return Tally(self.index.outcomes.stratum_breaks, weights)
+
     @cached_property
     def contrast(self) -> RateContrast:
-        events = self.is_event.astype(float)
-        weights = np.column_stack([events, events - self.scores, np.zeros(len(events))])
-        tally = Tally(self.index.outcomes.stratum_breaks, weights)
+        tally = self._rate_tally
         # A twin, since a cycle of references would keep the index in memory.
-        return RateContrast(tally, has_own_spread=False, log_rank=replace(self).z_within)
+        return RateContrast(tally, has_own_spread=False, log_rank=self.on(self.index).z_within)
 
     def z_within(self, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:
         """The log-rank test of a subgroup against the other rows of the same parts."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from sdql.arrays import Floats, Ints
+from sdql.arrays import Codes, Floats, Ints
 from sdql.index.intrinsics import kernel
 from sdql.index.outcomes import Outcomes, breaks_of
 
@@ -79,19 +80,18 @@ class ScoreDistribution:
 
     @classmethod
     def of(cls, scores: Floats, outcomes: Outcomes) -> ScoreDistribution:
-        counts, strata = outcomes.counts.astype(float), outcomes.strata
-        if len(scores) > 2 * _HISTOGRAM_BINS:
-            # Even steps in asinh are fine near the centre and keep outliers apart.
-            typical = np.average(np.abs(scores), weights=counts) or 1.0
-            stretched = np.arcsinh(scores * (4 / typical))
-            stretched -= stretched.min()
-            bins = (stretched * ((_HISTOGRAM_BINS - 1) / (stretched.max() or 1.0))).astype(np.int64)
-            bins += strata * _HISTOGRAM_BINS
-            totals, counts = np.bincount(bins, scores * counts), np.bincount(bins, counts)
-            filled = np.flatnonzero(counts)
-            counts, strata = counts[filled], filled // _HISTOGRAM_BINS
-            scores = totals[filled] / counts
-        return cls(scores, counts, breaks_of(strata))
+        if len(scores) <= 2 * _HISTOGRAM_BINS:
+            return cls(scores, outcomes.counts.astype(float), outcomes.stratum_breaks)
+        bins = _bins(scores, outcomes)
+        totals, counts = np.zeros((2, len(outcomes.stratum_sizes), _HISTOGRAM_BINS))
+        for stratum, ends in enumerate(pairwise(outcomes.stratum_breaks)):
+            own = slice(*ends)
+            weights = outcomes.counts[own].astype(float)
+            np.add.at(counts[stratum], bins[own], weights)
+            weights *= scores[own]
+            np.add.at(totals[stratum], bins[own], weights)
+        strata, _ = filled = np.nonzero(counts)
+        return cls(totals[filled] / counts[filled], counts[filled], breaks_of(strata))
 
     def log_p_of(self, sums: Floats) -> Floats:
         """`log_p` for each subgroup of a tally by strata whose first weight is the score."""
@@ -111,6 +111,17 @@ class ScoreDistribution:
         # At the very end of the range there is no saddlepoint, but Chernoff's bound holds.
         one_sided = max(min(_log_normal_tail(root), log_bound), log_least)
         return min(0.0, _LOG_2 + one_sided)
+
+
+def _bins(scores: Floats, outcomes: Outcomes) -> Codes:
+    """Even steps in asinh are fine near the centre and keep outliers apart."""
+    stretched = np.abs(scores)
+    stretched *= outcomes.counts
+    typical = stretched.sum() / outcomes.stratum_sizes.sum() or 1.0
+    np.arcsinh(np.multiply(scores, 4 / typical, out=stretched), out=stretched)
+    stretched -= stretched.min()
+    stretched *= (_HISTOGRAM_BINS - 1) / (stretched.max() or 1.0)
+    return stretched.astype(np.uint8)
 
 
 @kernel

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
-from sdql.goals.goal import Columns, LazyStatistics, ScoredGoal, turned
+from sdql.goals.goal import Columns, LazyStatistics, ScoredGoal, outcome_property, turned
 from sdql.goals.library import standard_library
 from sdql.goals.measure import Statistics
 from sdql.goals.risk import Z_95
@@ -47,27 +46,27 @@ class Target(ScoredGoal):
     label: str
     in_class: Flags  # For each distinct outcome. At most one in each stratum is in the class.
 
-    @cached_property
+    @outcome_property
     def tally(self) -> Tally:
         """Three segments in each stratum: before the class, the class, and after it."""
         outcomes = self.index.outcomes
         firsts = outcomes.stratum_breaks[:-1]
         starts, ends = firsts.copy(), firsts.copy()
         positions = np.flatnonzero(self.in_class)
-        starts[outcomes.strata[positions]] = positions
-        ends[outcomes.strata[positions]] = positions + 1
+        strata = outcomes.strata[positions]
+        starts[strata], ends[strata] = positions, positions + 1
         return Tally(np.append(np.column_stack([firsts, starts, ends]), len(outcomes)))
 
     def by_stratum(self, counts: Ints) -> tuple[Ints, Ints]:
         """The sizes and the positives in `tally`'s counts, with the stratum as the last axis."""
         return counts[..., 0::3] + counts[..., 1::3] + counts[..., 2::3], counts[..., 1::3]
 
-    @cached_property
+    @outcome_property
     def _totals(self) -> tuple[Floats, Floats]:
         sizes, positives = self.by_stratum(self.index.tally(self.tally, [()])[0])
         return sizes.astype(float), positives.astype(float)
 
-    @cached_property
+    @outcome_property
     def total_positives(self) -> int:
         return int(self._totals[1].sum())
 
@@ -120,10 +119,10 @@ class Target(ScoredGoal):
             **{name: measures[name].formula(statistics) for name in _MEASURES_AS_COLUMNS},
         }
 
-    @cached_property
+    @outcome_property
     def scores(self) -> Floats:
         totals, total_positives = self._totals
-        return self.in_class - (total_positives / totals)[self.index.outcomes.strata]
+        return self.in_class - self.index.outcomes.spread(total_positives / totals)
 
     def log_tails(self, subgroups: Subgroups) -> Floats:
         counts = self.index.tally(self.tally, subgroups)

@@ -12,21 +12,25 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-from sdql.arrays import Codes
+from sdql.arrays import Codes, Ints, Keys
 from sdql.index import kernels
 from sdql.index.attribute import Attribute
 from sdql.index.index import Index, selector_offsets
 from sdql.index.memory import Footprint, check_memory
 from sdql.index.numbers import changed_rows
-from sdql.index.outcomes import Distinct, joined
+from sdql.index.outcomes import Distinct, Outcomes, first_rows, joined
 from sdql.index.shard import Rows, Shard
 from sdql.workspace import Workspace
 
 LONG_FROM_ROWS = 30_000
 _BATCH_ROWS = 1 << 17
 _BATCH_CELLS = 1 << 25
-# Outcomes are held for this many rows at most, and then only the distinct ones.
+# Outcomes are held for this many rows, and then only the distinct ones. Where most are distinct
+# that saves nothing, and they would be sorted twice.
 _CHUNK_ROWS = 1 << 22
+_ROWS_FOR_AN_OUTCOME = 16
+# Sorting copies this many columns at a time, so that the codes are never held twice.
+_MOVED_AT_ONCE = 20
 
 
 class Elsewhere(Protocol):
@@ -61,23 +65,29 @@ class Encoding:
         return "SELECT " + ",\n       ".join(named) + f"\nFROM {self.table}"
 
 
-def build_index(workspace: Workspace, encoding: Encoding, *, is_brief: bool = False) -> Index:
-    """A brief index is one that will answer only a few questions."""
+def build_index(workspace: Workspace, encoding: Encoding, *, beside: Index | None = None) -> Index:
+    """An index `beside` another has the same rows, and will answer only a few questions."""
     _announce_compiling()
-    rows: Rows
+    n_strata, is_brief = len(encoding.strata), beside is not None
     if encoding.elsewhere:
         distinct, rows = encoding.elsewhere.build(encoding, is_brief)
-    else:
-        footprint = encoding.footprint(is_brief)
-        check_memory(workspace, footprint)
-        read = read_sorted(workspace, encoding)
-        if read is None or len(read[1]) < encoding.n_rows:
-            raise changed_rows()
-        distinct, codes = read
-        [(n_threads,)] = workspace.rows("SELECT current_setting('threads')")
-        layout = selector_offsets(encoding.attributes), footprint.is_lean
-        rows = Shard(codes, distinct.counts, *layout, n_threads, workspace.check_in)
-    return Index(encoding.attributes, distinct.outcomes(len(encoding.strata)), rows)
+        return Index(encoding.attributes, _shared(distinct.outcomes(n_strata), beside), rows)
+    footprint = encoding.footprint(is_brief)
+    check_memory(workspace, footprint)
+    read = read_sorted(workspace, encoding)
+    if read is None or len(read[1]) < encoding.n_rows:
+        raise changed_rows()
+    outcomes, codes = _shared(read[0].outcomes(n_strata), beside), read[1]
+    [(n_threads,)] = workspace.rows("SELECT current_setting('threads')")
+    layout = selector_offsets(encoding.attributes), footprint.is_lean
+    shard = Shard(codes, outcomes.counts, *layout, n_threads, workspace.check_in)
+    return Index(encoding.attributes, outcomes, shard)
+
+
+def _shared(outcomes: Outcomes, other: Index | None) -> Outcomes:
+    if other and not outcomes.are_those_of(other.outcomes):
+        raise changed_rows()
+    return other.outcomes if other else outcomes
 
 
 def read_sorted(
@@ -85,25 +95,33 @@ def read_sorted(
 ) -> tuple[Distinct, Codes] | None:
     """The distinct outcomes, and the codes in their order, of up to `encoding.n_rows` rows."""
     codes = np.empty((encoding.n_rows, len(encoding.attributes)), np.uint8)
-    keys = np.empty(encoding.n_rows, np.int32)
-    parts, ends = list[Distinct](), [0]
-    for columns in _in_chunks(_read_into(codes, workspace, encoding)):
-        ends.append(ends[-1] + len(columns[0]))
-        distinct, keys[ends[-2] : ends[-1]] = Distinct.of(columns)
+    chunk_rows = max(_CHUNK_ROWS, _ROWS_FOR_AN_OUTCOME * encoding.n_outcomes)
+    parts, own_keys = list[Distinct](), list[Keys]()
+    for columns in _in_chunks(_read_into(codes, workspace, encoding), chunk_rows):
+        distinct, keys = Distinct.of(columns)
         check(distinct)
         parts.append(distinct)
+        own_keys.append(keys)
     if not parts:
         return None
     if len(parts) > 1:
         distinct, positions = Distinct.merged(parts)
-        for own, start, stop in zip(positions, ends, ends[1:], strict=False):
-            keys[start:stop] = own[keys[start:stop]]
-
-    codes, places = codes[: ends[-1]], keys[: ends[-1]]
-    kernels.number_places(places, np.cumsum(distinct.counts) - distinct.counts)
-    while codes.size and kernels.swap_into_place(codes, places):
-        workspace.check_in()
+        keys = np.concatenate([own[own_keys.pop(0)] for own in positions])
+    codes = codes[: len(keys)]
+    _sort_rows(workspace, codes, keys, distinct.counts)
     return distinct, codes
+
+
+def _sort_rows(workspace: Workspace, codes: Codes, keys: Keys, counts: Ints) -> None:
+    """Overwrites the keys."""
+    kernels.number_places(keys, first_rows(counts))
+    for first in range(0, codes.shape[1], _MOVED_AT_ONCE):
+        workspace.check_in()
+        some = codes[:, first : first + _MOVED_AT_ONCE]
+        moved = np.empty(some.shape, np.uint8)
+        kernels.scatter(codes, first, keys, moved)
+        some[:] = moved
+        del moved  # Before the next is made.
 
 
 def _read_into(
@@ -114,20 +132,22 @@ def _read_into(
     batch_rows = min(_BATCH_ROWS, _BATCH_CELLS // (n_leading + len(encoding.attributes)))
     for batch in workspace.batches(encoding.sql(), batch_rows):
         start, n_read = n_read, n_read + len(batch)
-        if n_read > len(codes):
+        if n_read > encoding.n_rows:
             raise changed_rows()
         columns = [np.from_dlpack(column) for column in batch.columns]
         by_column = np.array(columns[n_leading:], np.uint8).reshape(-1, len(batch))
         kernels.transpose(by_column, codes[start:n_read])
-        workspace.report("reading", n_read / len(codes))
+        workspace.report("reading", n_read / encoding.n_rows)
         yield [column.copy() for column in columns[:n_leading]]
 
 
-def _in_chunks(batches: Iterable[Sequence[NDArray[Any]]]) -> Iterator[list[NDArray[Any]]]:
+def _in_chunks(
+    batches: Iterable[Sequence[NDArray[Any]]], chunk_rows: int
+) -> Iterator[list[NDArray[Any]]]:
     waiting, n_rows = [], 0
     for batch in batches:
         waiting.append(batch)
-        if (n_rows := n_rows + len(batch[0])) >= _CHUNK_ROWS:
+        if (n_rows := n_rows + len(batch[0])) >= chunk_rows:
             yield joined(waiting)
             waiting, n_rows = [], 0
     if waiting:

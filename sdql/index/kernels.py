@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Codes, Floats, Ints, Words
+from sdql.arrays import Codes, Floats, Ints, Keys, Words
 from sdql.index.intrinsics import LANES, accumulate, kernel, popcount, trailing_zeros
 
-Keys = NDArray[np.int32]
 Span = tuple[int, int]
 
 _TRANSPOSED_ROWS = 512
@@ -38,7 +37,7 @@ def transpose(by_column: Codes, by_row: Codes) -> None:
 
 
 @kernel
-def number_places(keys: Keys, next_row: Ints) -> None:
+def number_places(keys: Keys, next_row: Keys) -> None:
     """A counting sort: replace each row's key by the row's place in the order of the keys."""
     for row in range(len(keys)):
         key = keys[row]
@@ -47,17 +46,12 @@ def number_places(keys: Keys, next_row: Ints) -> None:
 
 
 @kernel
-def swap_into_place(codes: Codes, places: Keys) -> int:
-    """One sweep of a sort that needs no second copy. Sweep until it reports no swaps."""
-    n_swaps = 0
+def scatter(codes: Codes, first: int, places: Keys, moved: Codes) -> None:
+    """Copy each row to its place: its codes from `first` on, as many as `moved` is wide."""
     for row in range(len(places)):
         place = np.uint64(places[row])
-        if places[row] != row:
-            n_swaps += 1
-            places[row], places[place] = places[place], places[row]
-            for at in range(codes.shape[1]):
-                codes[row, at], codes[place, at] = codes[place, at], codes[row, at]
-    return n_swaps
+        for at in range(np.uint64(moved.shape[1])):
+            moved[place, at] = codes[row, np.uint64(first) + at]
 
 
 @kernel
@@ -207,6 +201,24 @@ def add_up(
                 flat = sums[p].reshape(-1)[segment * LANES :]
                 _add_rows(members[:n_inside], codes, places, first, keys, weights, flat)
                 members = members[n_inside:]
+
+
+@kernel
+def weigh(counts: Ints, breaks: Ints, weights: Floats, sums: Floats) -> None:
+    """What `add_up` gives, from counts[i, outcome]: the rows of set i that have each outcome."""
+    for i in range(len(counts)):
+        for segment in range(len(breaks) - 1):
+            size = first = second = third = 0.0
+            for key in range(np.uint64(breaks[segment]), np.uint64(breaks[segment + 1])):
+                n_rows = float(counts[i, key])
+                first += n_rows * weights[key, 0]
+                second += n_rows * weights[key, 1]
+                third += n_rows * weights[key, 2]
+                if weights.shape[1] == LANES:
+                    third += n_rows * (size + (n_rows - 1) / 2) * weights[key, 3]
+                size += n_rows
+            own = sums[i, segment]
+            own[0], own[1], own[2], own[3] = size, first, second, third
 
 
 @kernel

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Floats, Ints
-from sdql.index.kernels import Keys
+from sdql.arrays import Floats, Ints, Keys
+from sdql.index.sorting import unique
 
-_WORTH_A_LOOK = 10_000
+_Number = TypeVar("_Number", bound=np.number[Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,16 +24,25 @@ class Outcomes:
     sum depends on the order in which they arrived.
     """
 
-    strata: Ints  # Numbered from 0, ascending.
+    stratum_breaks: Ints
     values: tuple[NDArray[Any], ...]
     counts: Ints
 
     def __len__(self) -> int:
         return len(self.counts)
 
-    @cached_property
-    def stratum_breaks(self) -> Ints:
-        return breaks_of(self.strata)
+    def are_those_of(self, other: Outcomes) -> bool:
+        mine, theirs = ((each.stratum_breaks, each.counts, *each.values) for each in (self, other))
+        return all(map(np.array_equal, mine, theirs))
+
+    def spread(self, by_stratum: NDArray[_Number]) -> NDArray[_Number]:
+        """For each outcome, its stratum's value."""
+        return np.repeat(by_stratum, np.diff(self.stratum_breaks))
+
+    @property
+    def strata(self) -> Ints:
+        """Numbered from 0, ascending."""
+        return self.spread(np.arange(len(self.stratum_sizes)))
 
     @cached_property
     def stratum_sizes(self) -> Ints:
@@ -63,34 +72,11 @@ def breaks_of(*columns: NDArray[Any]) -> Ints:
     return np.concatenate([[0], np.flatnonzero(changes) + 1, [len(columns[0])]])
 
 
-def _dense(keys: NDArray[Any], n_possible: int) -> tuple[Keys, int]:
-    """Renumber keys from 0 with no gaps, keeping their order."""
-    if n_possible > 4 * len(keys) + 256:
-        distinct, ranks = np.unique(keys, return_inverse=True)
-        return ranks.astype(np.int32), len(distinct)
-    occurs = np.zeros(n_possible, np.int32)
-    occurs[keys] = 1
-    return (np.cumsum(occurs, dtype=np.int32) - 1)[keys], int(occurs.sum())
-
-
-def _ranks_from_top(column: NDArray[Any]) -> tuple[NDArray[Any], int]:
-    if column.dtype == np.uint8:
-        return column.max() - column, int(column.max()) + 1
-    if len(column) > _WORTH_A_LOOK and 0 <= column.min() <= (top := column.max()) < len(column):
-        whole = column.astype(np.int32)
-        if (whole == column).all():  # As times often are. They need no sorting.
-            return int(top) - whole, int(top) + 1
-    distinct, ranks = np.unique(-column, return_inverse=True)
-    return ranks, len(distinct)
-
-
-def _joint_keys(columns: Sequence[NDArray[Any]], n_rows: int) -> tuple[Keys, int]:
-    keys, n_keys = np.zeros(n_rows, np.int32), 1
-    for column in columns:
-        ranks, n_ranks = _ranks_from_top(column)
-        joint = ranks if n_keys == 1 else keys * np.int64(n_ranks) + ranks
-        keys, n_keys = _dense(joint, n_keys * n_ranks)
-    return keys, n_keys
+def first_rows(counts: Ints) -> Keys:
+    """Where the rows of each outcome start, and last where they all end."""
+    rows = np.zeros(len(counts) + 1, np.int32)
+    np.cumsum(counts, dtype=np.int32, out=rows[1:])
+    return rows
 
 
 def sort_outcomes(
@@ -111,11 +97,14 @@ class Distinct:
     @classmethod
     def of(cls, columns: Sequence[NDArray[Any]]) -> tuple[Distinct, Keys]:
         """With each row's position among them."""
-        keys, n_keys = _joint_keys(columns, len(columns[0]))
-        distinct = tuple(np.empty(n_keys, column.dtype) for column in columns)
-        for values, column in zip(distinct, columns, strict=True):
-            values[keys] = column
-        return cls(distinct, np.bincount(keys, minlength=n_keys)), keys
+        values, counts, keys = unique(columns[0])
+        distinct = [values]
+        for column in columns[1:]:
+            values, _, own_keys = unique(column)
+            pairs, counts, keys = unique(keys * np.int64(-len(values)) - own_keys)
+            earlier, own = np.divmod(-pairs, len(values))
+            distinct = [*(each[earlier] for each in distinct), values[own]]
+        return cls(tuple(distinct), counts), keys
 
     @classmethod
     def merged(cls, parts: Sequence[Distinct]) -> tuple[Distinct, list[Keys]]:
@@ -127,8 +116,9 @@ class Distinct:
 
     def outcomes(self, n_strata: int) -> Outcomes:
         """The first columns are the strata."""
-        stratum_of, _ = _joint_keys(self.columns[:n_strata], len(self.counts))
-        return Outcomes(stratum_of.astype(np.int64), self.columns[n_strata:], self.counts)
+        strata = self.columns[:n_strata]
+        breaks = breaks_of(*strata) if strata else np.array([0, len(self.counts)])
+        return Outcomes(breaks, self.columns[n_strata:], self.counts)
 
 
 def joined(batches: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:

@@ -11,16 +11,19 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Codes, Ints, Words
+from sdql.arrays import Codes, Floats, Ints, Keys, Words
 from sdql.index import kernels
 from sdql.index.intrinsics import LANES
-from sdql.index.outcomes import Tally
+from sdql.index.outcomes import Tally, first_rows
 
 # Work is measured in words read, of which a core does several in a nanosecond.
 _WORTH_A_THREAD = 4_000_000
 _BETWEEN_CHECKS = 500_000_000
 _WORK_OF_A_ROW = 8
 _WORK_OF_A_CODE = 2
+_WORK_OF_A_COUNT = 32
+_FEWEST_TO_COUNT = 20_000
+_BATCH_COUNTS = 1 << 22
 # The sums of the parents that share a block must stay in the cache beside it.
 _MOST_PARENTS = 256
 _LEAST_SPAN = 512
@@ -48,6 +51,20 @@ class Rows(Protocol):
     def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Rows]: ...
 
 
+def sums_by_counting(
+    rows: Rows, by_outcome: Tally, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int
+) -> Floats:
+    """A tally with weights, from the number of rows at each outcome."""
+    assert tally.weights is not None
+    sums = np.empty((len(parents), n_selectors, len(tally.breaks) - 1, LANES))
+    step = max(1, _BATCH_COUNTS // (n_selectors * len(tally.weights)))
+    for some in (slice(start, start + step) for start in range(0, len(parents), step)):
+        counts = rows.tally(by_outcome, parents[some], firsts[some], n_selectors)
+        flat = sums[some].reshape(-1, *sums.shape[2:])
+        kernels.weigh(counts.reshape(len(flat), -1), tally.breaks, tally.weights, flat)
+    return sums
+
+
 class Shard:
     """Answers in sums over its own rows. It knows selectors only by their numbers.
 
@@ -67,7 +84,7 @@ class Shard:
         self.is_lean = is_lean
         self._codes = codes
         self._outcome_counts = outcome_counts
-        self._first_rows = np.concatenate([[0], np.cumsum(outcome_counts)])
+        self._first_rows = first_rows(outcome_counts)
         self._offsets = offsets
         self._n_threads = n_threads
         self._check_in = check_in
@@ -114,7 +131,10 @@ class Shard:
         if self.is_lean and tally.weights is None and n_selectors > 1:
             weighted = Tally(tally.breaks, np.zeros((len(self._outcome_counts), LANES - 1)))
             return self.tally(weighted, parents, firsts, n_selectors)[..., 0].astype(np.int64)
-        bounds = self._first_rows[tally.breaks]
+        if tally.weights is not None and self._is_faster_to_count(parents, n_selectors):
+            by_outcome = Tally(np.arange(len(self._first_rows)))
+            return sums_by_counting(self, by_outcome, tally, parents, firsts, n_selectors)
+        bounds = self._first_rows[tally.breaks].astype(np.int64)
         shape = (len(parents), n_selectors, len(bounds) - 1)
         result: NDArray[Any]
         kernel: Callable[..., None]
@@ -144,8 +164,20 @@ class Shard:
         self._run(task, range(0, len(parents), step))
         return result
 
+    def _is_faster_to_count(self, parents: Ints, n_selectors: int) -> bool:
+        """Counting takes 64 rows at a step, but every cell and outcome, however few the rows."""
+        counting = self._n_words + _WORK_OF_A_COUNT * len(self._outcome_counts)
+        if self.n_rows < _FEWEST_TO_COUNT or counting > self.n_rows // 2:
+            return False
+        if n_selectors == 1 or self.is_lean:
+            return n_selectors == 1
+        whole = Tally(np.array([0, len(self._outcome_counts)]))
+        n_members = self.tally(whole, parents, np.ones(len(parents), np.int64), 1).sum()
+        adding = _WORK_OF_A_ROW + 2 * _WORK_OF_A_CODE * self._codes.shape[1]
+        return bool(counting * len(parents) * self._offsets[-1] < adding * n_members)
+
     @cached_property
-    def _keys(self) -> kernels.Keys:
+    def _keys(self) -> Keys:
         """Each row's place among the distinct outcomes."""
         n_keys = len(self._outcome_counts)
         kind: Any = np.uint16 if n_keys <= 1 << 16 and self.n_rows > _MANY_ROWS else np.int32

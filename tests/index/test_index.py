@@ -1,21 +1,26 @@
 """The kernels, beside the slow and obvious sums over masks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+import sdql
 from sdql.description import Condition
 from sdql.index import index as index_module
+from sdql.index import shard as shard_module
 from sdql.index.attribute import Attribute
 from sdql.index.build import Encoding, build_index
 from sdql.index.outcomes import Tally
+from sdql.index.shard import Shard
 from sdql.workspace import Workspace
 
 
-def built(con, n_rows, seed=0):
+def built(con, n_rows, seed=0, n_outcomes=None):
     """An index on two columns of three values, and its rows in the index's order of outcomes."""
     random = np.random.default_rng(seed)
     rows = {"a": random.integers(0, 3, n_rows), "b": random.integers(0, 3, n_rows)}
-    rows["y"] = random.permutation(n_rows) * 1.0
+    rows["y"] = random.permutation(n_rows) % (n_outcomes or n_rows) * 1.0
     con.duckdb.register("rows", rows)
     attributes = tuple(
         Attribute(name, tuple(Condition(name, (value,)) for value in range(3))) for name in "ab"
@@ -76,3 +81,31 @@ def test_a_union_that_lost_its_bitmap_gets_it_back(con, monkeypatch):
     for codes in [(0, 1), (1, 2), (0, 2)] * 2:
         union = index.selector(1, codes)
         assert index.sizes([(union,)]) == cells[[5 + code for code in codes]].sum()
+
+
+@pytest.mark.parametrize("n_weights", [3, 4])
+@pytest.mark.parametrize("by_counting", [False, True])
+def test_counting_few_outcomes_gives_the_sums_of_their_rows(
+    con, monkeypatch, n_weights, by_counting
+):
+    monkeypatch.setattr(Shard, "_is_faster_to_count", lambda *_: by_counting)
+    monkeypatch.setattr(shard_module, "_BATCH_COUNTS", 100)
+    index, cells = built(con, 700, n_outcomes=7)
+    weights = np.random.default_rng(1).random((7, n_weights))
+    by_row = np.pad(weights, [(0, 0), (0, 4 - n_weights)]).repeat(100, axis=0)
+    breaks = np.array([0, 2, 2, 7])
+    sums = index.tally_cells(Tally(breaks, weights), [(0,), (1,), (2,)])
+    for parent, cell, segment in np.ndindex(sums.shape[:3]):
+        rows = slice(*100 * breaks[segment : segment + 2])
+        own = by_row[rows][(cells[parent] & cells[cell])[rows]]
+        first, second, third, _ = own.sum(axis=0)
+        expected = [len(own), first, second, third + own[:, 3] @ np.arange(len(own))]
+        np.testing.assert_allclose(sums[parent, cell, segment], expected)
+
+
+def test_an_index_beside_another_refuses_other_outcomes(con):
+    index, _ = built(con, 500)
+    again = Encoding("rows", 500, ("y",), (), index.attributes[:1])
+    assert build_index(Workspace(con.duckdb), again, beside=index).outcomes is index.outcomes
+    with pytest.raises(sdql.Error, match="other rows when read again"):
+        build_index(Workspace(con.duckdb), replace(again, outcome=("y + 1",)), beside=index)

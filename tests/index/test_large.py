@@ -30,6 +30,7 @@ def test_chunks_and_lean_shards_change_nothing(con, monkeypatch, rest):
     usual = con.sql(f"MINE {rest}")
     monkeypatch.setattr(build, "_BATCH_ROWS", 300)
     monkeypatch.setattr(build, "_CHUNK_ROWS", 700)
+    monkeypatch.setattr(build, "_MOVED_AT_ONCE", 2)
     monkeypatch.setattr(profile, "_NUMBERS_AT_ONCE", 100)
     monkeypatch.setattr(index, "_UNION_BITS", 3000 * 20)
     monkeypatch.setattr(shard, "_MANY_ROWS", 0)

@@ -163,7 +163,7 @@ class Climb:
     ) -> Iterator[_Child]:
         """For each parent and column, the best condition that leans high and the best low."""
         index, judge = self._index, self._judge
-        cells = judge.cell_sums(goal, parents)
+        cells = judge.parts.cell_sums(goal, parents)
         order = self._order_of_cells(goal, cells)
         cells = cells[np.arange(len(parents))[:, np.newaxis], order]
         rows, runs = np.nonzero(self._open_columns(parents)[:, self._attribute_of])
@@ -174,7 +174,8 @@ class Climb:
         is_fixed = np.isin(self._attribute_of[runs], list(self._search.fixed))
         kept = np.flatnonzero((sizes >= judge.min_size) & ((sizes < counts[rows, 0]) | is_fixed))
         rows, runs, sizes = rows[kept], runs[kept], sizes[kept]
-        z_scores = judge.z_scores(goal, run_sums(cells, rows, starts[kept], stops[kept]))
+        sums = run_sums(cells, rows, starts[kept], stops[kept])
+        z_scores = judge.z_scores(goal, sums)
 
         merits = judge.evidence(z_scores) - self._prices[runs] - self._prices_so_far(parents)[rows]
         lengths = np.array([len(parent) + 1 for parent in parents])[rows]
@@ -189,8 +190,10 @@ class Climb:
             row, run = rows[at], runs[at]
             attribute = int(self._attribute_of[run])
             codes = order[row, self._starts[run] : self._stops[run]] - index.offsets[attribute]
-            subgroup = (*parents[row], index.selector(attribute, codes.tolist()))
-            yield _Child(float(settled(merits[at])), tuple(sorted(subgroup, key=self._column_of)))
+            selectors = (*parents[row], index.selector(attribute, codes.tolist()))
+            subgroup = tuple(sorted(selectors, key=self._column_of))
+            judge.parts.learn(goal, subgroup, sums[at])
+            yield _Child(float(settled(merits[at])), subgroup)
 
     def _column_of(self, selector: int) -> int:
         return self._index.cells(selector).attribute
@@ -217,7 +220,7 @@ class Climb:
         order = np.tile(np.arange(self._index.n_cells), (len(cells), 1))
         values = self._set_cells
         if len(values):
-            levels = settled(goal.contrast.levels(cells[:, values], self._judge.whole(goal)))
+            levels = settled(goal.contrast.levels(cells[:, values], self._judge.parts.whole(goal)))
             columns = np.broadcast_to(self._index.attribute_of[values], levels.shape)
             order[:, values] = values[np.lexsort((levels, columns))]
         return order

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sdql.arrays import Floats, Ints
+from sdql.arrays import Floats
 from sdql.goals.goal import Goal, settled, z_scores
 from sdql.goals.tails import log_normal_p
-from sdql.index.index import Subgroup, Subgroups, as_matrix
+from sdql.index.index import Subgroup
+from sdql.methods.diverse.parts import Parts, parts_by
 from sdql.methods.diverse.prices import is_a_line, price
 from sdql.methods.search import Finding, Search
 
-# The smallest parts beyond these hold too few rows to tell much, and are left out of the contrast.
-_MOST_PARTS = 16
 _MOST_TRIALS = 40
 # Merit is about the log of 1 / p_adjusted. Far below the mark, the exact test has no chance.
 _HOPELESS_BY = 6.0
@@ -31,46 +30,19 @@ class Judge:
     direction: str
     min_size: int
     earlier: Sequence[Subgroup] = ()
-    # Sets of rows that the earlier subgroups do not tell apart.
-    parts: Sequence[Subgroup] = ((),)
-    _wholes: dict[Goal, Floats] = field(default_factory=dict)
+    parts: Parts = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.parts = Parts(self.search.index)
 
     @contextmanager
     def given(self, earlier: Sequence[Subgroup]) -> Iterator[None]:
-        index = self.search.index
-        self.earlier, self.parts, self._wholes = earlier, [()], {}
-        with ExitStack() as stack:
-            for subgroup in earlier:
-                sides = stack.enter_context(index.layers([subgroup], 2))
-                halves = [(*part, side) for part in self.parts for side in sides]
-                sizes = index.sizes(halves)
-                largest = np.argsort(-sizes, kind="stable")[:_MOST_PARTS]
-                self.parts = [halves[at] for at in largest if sizes[at] > 0]
+        with parts_by(self.search.index, earlier) as parts:
+            self.earlier, self.parts = earlier, parts
             yield
 
-    def in_each_part(self, subgroups: Subgroups) -> Ints:
-        matrix = as_matrix(subgroups)
-        return np.column_stack(
-            [matrix.repeat(len(self.parts), 0), np.tile(as_matrix(self.parts), (len(matrix), 1))]
-        )
-
-    def sums(self, goal: Goal, subgroups: Subgroups) -> Floats:
-        """Subgroup × part × segment × lane."""
-        sums = self.search.index.tally(goal.contrast.tally, self.in_each_part(subgroups))
-        return sums.reshape(len(subgroups), len(self.parts), *sums.shape[1:])
-
-    def cell_sums(self, goal: Goal, subgroups: Subgroups) -> Floats:
-        """Subgroup × cell × part × segment × lane."""
-        sums = self.search.index.tally_cells(goal.contrast.tally, self.in_each_part(subgroups))
-        return sums.reshape(len(subgroups), len(self.parts), *sums.shape[1:]).swapaxes(1, 2)
-
-    def whole(self, goal: Goal) -> Floats:
-        if goal not in self._wholes:
-            [self._wholes[goal]] = self.sums(goal, [()])
-        return self._wholes[goal]
-
     def z_scores(self, goal: Goal, sums: Floats) -> Floats:
-        return goal.contrast.z_scores(sums, self.whole(goal))
+        return goal.contrast.z_scores(sums, self.parts.whole(goal))
 
     def evidence(self, z_scores: Floats) -> Floats:
         """In nats. Negative for a subgroup that leans the wrong way."""
@@ -80,7 +52,7 @@ class Judge:
         return evidence
 
     def merits(self, goal: Goal, subgroups: Sequence[Subgroup]) -> Floats:
-        return self._merits(self.z_scores(goal, self.sums(goal, subgroups)), subgroups)
+        return self._merits(self.z_scores(goal, self.parts.sums(goal, subgroups)), subgroups)
 
     def _merits(self, z_scores: Floats, subgroups: Sequence[Subgroup]) -> Floats:
         prices = self.search.space.log_factors(self.search.index, subgroups)
@@ -90,7 +62,7 @@ class Judge:
         """Those that may be reported, with their merit as the quality. Best first."""
         if not subgroups:
             return []
-        z_scores = self.z_scores(goal, self.sums(goal, subgroups))
+        z_scores = self.z_scores(goal, self.parts.sums(goal, subgroups))
         merits, sizes = self._merits(z_scores, subgroups), self.search.index.sizes(subgroups)
         fit = self.search.may_report(sizes.astype(float), np.array(list(map(len, subgroups))))
         fit &= (sizes >= self.min_size) & (self.evidence(z_scores) > 0)
@@ -109,7 +81,7 @@ class Judge:
 
     def passes(self, candidate: Finding) -> bool:
         goal, subgroup = candidate.goal, candidate.subgroup
-        [z_score] = self.z_scores(goal, self.sums(goal, [subgroup]))
+        [z_score] = self.z_scores(goal, self.parts.sums(goal, [subgroup]))
         return bool(
             self.is_new(goal, subgroup, candidate)
             and z_score * z_scores(goal.statistics([subgroup]))[0] > 0
@@ -122,8 +94,9 @@ class Judge:
         """Whether it is significant even among rows that the earlier subgroups treat alike."""
         if not self.earlier:
             return True
-        [z_score] = self.z_scores(goal, self.sums(goal, [subgroup]))
-        log_p = log_normal_p(np.array([goal.contrast.rechecked(z_score, subgroup, self.parts)]))
+        [z_score] = self.z_scores(goal, self.parts.sums(goal, [subgroup]))
+        z_score = goal.contrast.rechecked(z_score, subgroup, self.parts.subgroups)
+        log_p = log_normal_p(np.array([z_score]))
         log_p += self.search.space.log_factors(priced_as.goal.index, [priced_as.subgroup])
         return bool(log_p[0] <= math.log(self.alpha))
 
@@ -175,8 +148,8 @@ class Judge:
         ]
         if not nearest:
             return None
-        log_p, finding = min(nearest, key=lambda pair: pair[0])
+        log_p, finding = nearest[settled(np.array([log_p for log_p, _ in nearest])).argmin()]
         return finding, math.exp(min(log_p, 0))
 
     def on(self, search: Search) -> Judge:
-        return replace(self, search=search, earlier=(), parts=[()], _wholes={})
+        return replace(self, search=search, earlier=())

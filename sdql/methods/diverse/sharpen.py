@@ -70,8 +70,7 @@ def _with_best_run(judge: Judge, goal: Goal, subgroup: Subgroup, position: int) 
     if min(codes) not in line:
         return subgroup
     others = subgroup[:position] + subgroup[position + 1 :]
-    offset = index.offsets[number]
-    cells = judge.cell_sums(goal, [others])[0, offset : index.offsets[number + 1]]
+    cells = judge.parts.cell_sums(goal, [others])[0, slice(*index.offsets[number : number + 2])]
     before = np.cumsum(cells, axis=0) - cells  # The sums of the cells before each code.
     run = [min(codes), max(codes) + 1]
     sign = np.sign(judge.z_scores(goal, before[run[1]] - before[run[0]]))

@@ -1,0 +1,85 @@
+"""`np.unique` from the top down, in time that grows about as the rows do."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sdql.arrays import Flags, Ints, Keys
+from sdql.index.intrinsics import kernel
+from sdql.index.numbers import first_of_each
+
+_LARGEST = 1e307  # The gap between two of these is still finite.
+_SPARE_SLOTS = 256
+
+
+class Unique(NamedTuple):
+    values: NDArray[Any]  # From the highest down.
+    counts: Ints
+    keys: Keys  # Each row's position among the values.
+
+
+def unique(column: NDArray[Any]) -> Unique:
+    """
+    >>> [each.tolist() for each in unique(np.array([0.5, 2.0, 0.5]))]
+    [[2.0, 0.5], [1, 2], [1, 0, 1]]
+    """
+    top, bottom = column.max(), column.min()
+    is_narrow = float(top) - float(bottom) < 4 * len(column) + _SPARE_SLOTS
+    if is_narrow and (column.dtype.kind != "f" or (top % 1 == 0 and _are_whole(column))):
+        return _by_counting(column, top)
+    return _by_sorting(column)
+
+
+def _are_whole(column: NDArray[Any]) -> bool:
+    return bool((np.floor(column) == column).all())
+
+
+def _by_counting(column: NDArray[Any], top: Any) -> Unique:
+    """For classes, and for times, which are often whole numbers."""
+    depths = (top - column).astype(np.intp, copy=False)
+    counts = np.bincount(depths)
+    occurring = np.flatnonzero(counts)
+    keys = np.cumsum(counts > 0, dtype=np.int32) - 1
+    return Unique((top - occurring).astype(column.dtype), counts[occurring], keys[depths])
+
+
+def _by_sorting(column: NDArray[Any]) -> Unique:
+    order = _nearly_in_order(column)
+    values = column[order]
+    if (values[1:] < values[:-1]).any():
+        # A stable sort takes one pass where few are out of place.
+        order = order[np.argsort(values, kind="stable")]
+        values.sort(kind="stable")
+    is_new = first_of_each(values[::-1])
+    values = values[::-1][is_new]
+    counts, keys = np.zeros(len(values), np.int64), np.empty(len(column), np.int32)
+    _number_rows(order[::-1], is_new, counts, keys)
+    return Unique(values, counts, keys)
+
+
+@kernel
+def _number_rows(order: Keys, is_new: Flags, counts: Ints, keys: Keys) -> None:
+    key = -1
+    for position in range(len(order)):
+        key += is_new[position]
+        counts[key] += 1
+        keys[np.uint64(order[position])] = key
+
+
+def _nearly_in_order(column: NDArray[Any]) -> Keys:
+    """An `argsort` that may mix up very close numbers, at a fifth of the cost on long columns.
+
+    Each row's number takes the place of its value's last bits, and travels with it in a plain sort.
+    """
+    values = np.clip(column, -_LARGEST, _LARGEST, dtype=float)
+    values -= values[len(values) // 2]  # Leading digits that all share would waste bits.
+    bits, last_bits = values.view(np.int64), (1 << len(column).bit_length()) - 1
+    bits &= ~last_bits
+    bits |= np.arange(len(column), dtype=np.int32)
+    values.sort()
+    bits &= last_bits
+    order: Keys = bits.astype(np.int32)
+    return order
