@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from sdql.analysis.fitting import by_column, holds
 from sdql.description import Condition, Description, literals, quote
-from sdql.index.attribute import MOST_CELLS, Attribute
+from sdql.index.attribute import MOST_CELLS, Attribute, position_sql
 from sdql.index.build import build_index
 from sdql.index.index import Index, Subgroup
 from sdql.planning.study import Study
@@ -42,10 +42,10 @@ class _Combinations(Attribute):
     def n_codes(self) -> int:
         return len(self.signatures) + 1
 
-    def code_sql(self, is_long: bool = False) -> str:
+    def code_sql(self) -> str:
         listed = f"[{literals(self.signatures)}]::BIGINT[]"
-        position = f"list_position({listed}, {signature_sql(self.group)})"
-        return f"coalesce({position} - 1, {len(self.signatures)})::UTINYINT"
+        rest = str(len(self.signatures))
+        return position_sql(listed, signature_sql(self.group), rest)
 
     def codes_of(self, bit: int) -> list[int]:
         """The last code, which no row has, stands for a condition that no row meets."""

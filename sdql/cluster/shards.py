@@ -20,7 +20,8 @@ from sdql.arrays import Codes, Ints, Keys
 from sdql.cluster.share import Share
 from sdql.cluster.workers import Task, Workers
 from sdql.errors import Error
-from sdql.index.build import Encoding, read_sorted
+from sdql.index.build import read_sorted
+from sdql.index.encoding import Encoding
 from sdql.index.index import selector_offsets
 from sdql.index.intrinsics import LANES
 from sdql.index.numbers import changed_rows

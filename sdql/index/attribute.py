@@ -27,9 +27,13 @@ class Attribute:
     cells: tuple[Condition, ...]
     ordered: range = range(0)
     has_rest: bool = False
-    is_text: bool = False  # With no collation, so a lookup of the bytes finds its cell.
-    # The column's type, if it is a number's and holds every edge exactly.
-    edge_type: str | None = None
+    # The type in which a lookup finds the cell: VARCHAR for text with no collation, or the type of
+    # a number if it holds every edge exactly.
+    plain_type: str | None = None
+
+    @property
+    def is_text(self) -> bool:
+        return self.plain_type == "VARCHAR"
 
     @property
     def n_codes(self) -> int:
@@ -39,32 +43,29 @@ class Attribute:
     def is_binned(self) -> bool:
         return any(cell.intervals for cell in self.cells)
 
-    def code_sql(self, is_long: bool = False) -> str:
-        """DuckDB runs a CASE faster than a search in a list, but takes far longer to plan it."""
-        column, rest = quote(self.name), len(self.cells)
-        if self.is_text and not (is_long and rest <= _MOST_BRANCHES):
-            listed = (literal(cell.values[0]) if cell.values else "NULL" for cell in self.cells)
-            position = f"list_position([{', '.join(listed)}]::VARCHAR[], {column}::VARCHAR)"
-            return f"coalesce({position} - 1, {rest})::UTINYINT"
+    def code_sql(self) -> str:
+        rest = str(len(self.cells))
+        if self.is_text and len(self.cells) > _MOST_BRANCHES:
+            return position_sql(self.texts_sql(), f"{quote(self.name)}::VARCHAR", rest)
         branches = [
             f"WHEN {cell.sql()} THEN {code}"
             for code, cell in enumerate(self.cells)
             if code not in self.ordered
         ]
-        if self.edge_type and len(self.ordered) > 2 and not is_long:
-            otherwise = self._edges_passed()
-        else:
-            otherwise = self._bisection(self.ordered) if self.ordered else str(rest)
+        otherwise = self._bisection(self.ordered) if self.ordered else rest
         if not branches:
             return f"({otherwise})::UTINYINT"
         return f"(CASE {' '.join(branches)} ELSE {otherwise} END)::UTINYINT"
 
-    def _edges_passed(self) -> str:
-        lows = [self._extent(code).low for code in self.ordered[1:]]
-        texts = ", ".join(low.text if isinstance(low, Typed) else str(low) for low in lows)
-        edges = f"{literal(f'[{texts}]')}::{self.edge_type}[]"
-        passed = f"list_filter({edges}, lambda __sdql_edge: {quote(self.name)} >= __sdql_edge)"
-        return f"{self.ordered[0]} + len({passed})" if self.ordered[0] else f"len({passed})"
+    def texts_sql(self) -> str:
+        texts = (literal(cell.values[0]) if cell.values else "NULL" for cell in self.cells)
+        return f"[{', '.join(texts)}]::VARCHAR[]"
+
+    def edges_text(self) -> str:
+        """A list of where each cell but the first starts. NULL stands for below any number."""
+        lows = (self._extent(code).low for code in range(1, len(self.cells)))
+        texts = (low.text if isinstance(low, Typed) else low for low in lows)
+        return f"[{', '.join('NULL' if text is None else str(text) for text in texts)}]"
 
     def _bisection(self, codes: range) -> str:
         """Find an ordered cell by the same comparisons that its condition prints."""
@@ -112,6 +113,10 @@ class Attribute:
             intervals = () if all_but else (Interval(),)
             return Condition(self.name, intervals=intervals, all_but=all_but, missing=missing)
         return Condition(self.name, values, missing=missing)
+
+
+def position_sql(listed: str, value: str, otherwise: str) -> str:
+    return f"coalesce(list_position({listed}, {value}) - 1, {otherwise})::UTINYINT"
 
 
 def _runs(codes: list[int]) -> list[list[int]]:

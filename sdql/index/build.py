@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numba.core import event
 from numpy.typing import NDArray
 
 from sdql.arrays import Codes, Ints, Keys
 from sdql.index import kernels
-from sdql.index.attribute import Attribute
+from sdql.index.encoding import Encoding
 from sdql.index.index import Index, selector_offsets
-from sdql.index.memory import Footprint, check_memory
+from sdql.index.memory import check_memory
 from sdql.index.numbers import changed_rows
 from sdql.index.outcomes import Distinct, Outcomes, first_rows, joined
-from sdql.index.shard import Rows, Shard
+from sdql.index.shard import Shard
 from sdql.workspace import Workspace
 
-LONG_FROM_ROWS = 30_000
 _BATCH_ROWS = 1 << 17
 _BATCH_CELLS = 1 << 25
 # Outcomes are held for this many rows, and then only the distinct ones. Where most are distinct
@@ -31,38 +30,6 @@ _CHUNK_ROWS = 1 << 22
 _ROWS_FOR_AN_OUTCOME = 16
 # Sorting copies this many columns at a time, so that the codes are never held twice.
 _MOVED_AT_ONCE = 20
-
-
-class Elsewhere(Protocol):
-    """Other machines that hold the rows."""
-
-    def build(self, encoding: Encoding, is_brief: bool) -> tuple[Distinct, Rows]: ...
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """The rows to index, and the SQL that turns each into its outcome and its codes."""
-
-    table: str
-    n_rows: int
-    outcome: tuple[str, ...]  # Each a UTINYINT or a DOUBLE, never NULL.
-    strata: tuple[Attribute, ...]
-    attributes: tuple[Attribute, ...]
-    n_outcomes: int = 0  # Roughly how many are distinct, where that could matter to memory.
-    elsewhere: Elsewhere | None = None
-
-    def footprint(self, is_brief: bool = False) -> Footprint:
-        n_cells = int(selector_offsets(self.attributes)[-1])
-        return Footprint(self.n_rows, len(self.attributes), n_cells, self.n_outcomes, is_brief)
-
-    def sql(self) -> str:
-        is_long = self.n_rows >= LONG_FROM_ROWS
-        strata = [attribute.code_sql(is_long) for attribute in self.strata]
-        codes = [attribute.code_sql(is_long) for attribute in self.attributes]
-        expressions = [*strata, *self.outcome, *codes]
-        # Without names of their own, DuckDB would print each expression to name its column.
-        named = (f"{sql} AS __sdql_{number}" for number, sql in enumerate(expressions))
-        return "SELECT " + ",\n       ".join(named) + f"\nFROM {self.table}"
 
 
 def build_index(workspace: Workspace, encoding: Encoding, *, beside: Index | None = None) -> Index:
@@ -134,11 +101,17 @@ def _read_into(
         start, n_read = n_read, n_read + len(batch)
         if n_read > encoding.n_rows:
             raise changed_rows()
-        columns = [np.from_dlpack(column) for column in batch.columns]
-        by_column = np.array(columns[n_leading:], np.uint8).reshape(-1, len(batch))
+        columns = list(map(_flat, batch.columns))
+        by_column = np.empty((codes.shape[1], len(batch)), np.uint8)
+        for coded, column in zip(encoding.codes, columns[n_leading:], strict=True):
+            by_column[coded.positions] = column.reshape(len(batch), -1).T
         kernels.transpose(by_column, codes[start:n_read])
         workspace.report("reading", n_read / encoding.n_rows)
         yield [column.copy() for column in columns[:n_leading]]
+
+
+def _flat(column: pa.Array) -> NDArray[Any]:
+    return np.from_dlpack(column.flatten() if column.type.num_fields else column)
 
 
 def _in_chunks(

@@ -132,7 +132,7 @@ def _profile_numbers(
         column,
         (*before, *cells, *after),
         range(has_null, has_null + len(cells)),
-        edge_type=type_name if has_own_edges else None,
+        plain_type=type_name if has_own_edges else None,
     )
     is_whole = family is Family.INTEGER and n_present
     spanned = int(values[n_present - 1]) - int(values[0]) + 1 if is_whole else None
@@ -234,7 +234,7 @@ def _profile_values(
         tuple(cells),
         range(has_null, len(cells) if keep_order and is_sorted and not too_rare else 0),
         has_rest=too_rare > 0,
-        is_text=family is Family.TEXT and not counts.is_collated,
+        plain_type="VARCHAR" if family is Family.TEXT and not counts.is_collated else None,
     )
     mean_length = counts.n_characters / max(counts.n_present, 1)
     return Profile(attribute, counts.n_present, counts.n_distinct, mean_length)

@@ -11,7 +11,7 @@ from sdql.errors import Error
 from sdql.goals import kinds
 from sdql.goals.goal import Goal
 from sdql.index.attribute import Attribute
-from sdql.index.build import Encoding
+from sdql.index.encoding import Encoding
 from sdql.index.index import Index
 from sdql.language import syntax
 from sdql.planning.bins import AsCategories, At, Bins, bin_text

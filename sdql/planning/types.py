@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum, auto
+from functools import cache
 
 
 class Family(Enum):
@@ -37,6 +38,7 @@ _FAMILIES = {
 }
 
 
+@cache
 def family_of(type_name: str) -> Family:
     """
     >>> [family_of(name).name for name in ("DECIMAL(9,2)", "TIMESTAMP_NS", "INTEGER[]")]

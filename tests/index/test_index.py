@@ -10,7 +10,8 @@ from sdql.description import Condition
 from sdql.index import index as index_module
 from sdql.index import shard as shard_module
 from sdql.index.attribute import Attribute
-from sdql.index.build import Encoding, build_index
+from sdql.index.build import build_index
+from sdql.index.encoding import Encoding
 from sdql.index.outcomes import Tally
 from sdql.index.shard import Shard
 from sdql.workspace import Workspace

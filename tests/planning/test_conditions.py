@@ -8,6 +8,7 @@ import pytest
 from sdql.description import Typed, predicate, quote
 from sdql.index.attribute import MOST_BINS
 from sdql.index.binning import common_values_apart, equal_frequency
+from sdql.index.encoding import listed_codes_sql
 from sdql.language.parser import parse_description
 from sdql.planning.bins import AsCategories, At, Bins, Into
 from sdql.planning.profile import profile_columns
@@ -51,7 +52,8 @@ def check(con, attribute):
     printed = [attribute.condition(codes).sql() for codes in chosen]
     assert [predicate(parse_description(text)) for text in printed] == printed
     tests = ", ".join(f"({text}) IS TRUE" for text in printed)
-    both_ways = f"{attribute.code_sql(is_long=False)}, {attribute.code_sql(is_long=True)}"
+    listed = f"{listed_codes_sql([attribute] * 2)}[2]" if attribute.plain_type else None
+    both_ways = f"{listed or attribute.code_sql()}, {attribute.code_sql()}"
     rows = con.duckdb.sql(f"SELECT DISTINCT {both_ways}, {tests} FROM awkward").fetchall()
     for code, code_if_long, *holds in rows:
         assert code == code_if_long
