@@ -25,13 +25,14 @@ from sdql.index.encoding import Encoding
 from sdql.index.index import selector_offsets
 from sdql.index.intrinsics import LANES
 from sdql.index.numbers import changed_rows
-from sdql.index.outcomes import Distinct, Tally
+from sdql.index.outcomes import NO_RANK, Distinct, Ranking, Tally
 from sdql.index.shard import Shard, sums_by_counting
 
 MOST_OUTCOMES = 1_000_000
-_TALLIES_KEPT = 32
+_QUESTIONS_KEPT = 32
 
 _Definition = Callable[[Shard], None]
+_Question = Tally | Ranking
 
 
 def too_many_outcomes() -> Error:
@@ -57,15 +58,16 @@ class _Request:
     n_earlier: int  # The definitions before these.
     definitions: Sequence[_Definition]
     number: int
-    tally: Tally | None  # None if it was sent before, under this number.
-    arguments: tuple[Ints, Ints, int]
+    question: _Question | None  # None if it was sent before, under this number.
+    method: Callable[..., NDArray[Any]]  # Of `Shard`. It takes the question, and the arguments.
+    arguments: tuple[Any, ...]
 
 
 @dataclass
 class _State:
     shard: Shard
     n_defined: int = 0
-    tallies: dict[int, Tally] = field(default_factory=dict)
+    questions: dict[int, _Question] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,20 +109,20 @@ def _answer(request: _Request, held: Held | None) -> NDArray[Any] | None:
     if held is None or _checksum(held.distinct) != request.checksum:
         raise changed_rows()
     state = held.state
-    if request.tally:
-        _keep(state.tallies, request.number, request.tally)
-    if state.n_defined < request.n_earlier or request.number not in state.tallies:
+    if request.question:
+        _keep(state.questions, request.number, request.question)
+    if state.n_defined < request.n_earlier or request.number not in state.questions:
         return None
     for define in request.definitions[state.n_defined - request.n_earlier :]:
         define(state.shard)
         state.n_defined += 1
-    sums = state.shard.tally(state.tallies[request.number], *request.arguments)
+    sums = request.method(state.shard, state.questions[request.number], *request.arguments)
     return sums if sums.dtype.kind == "f" else sums.astype(np.min_scalar_type(sums.max(initial=0)))
 
 
 def _keep(recent: dict[Any, Any], key: object, value: object) -> None:
     recent[key] = value
-    if len(recent) > _TALLIES_KEPT:
+    if len(recent) > _QUESTIONS_KEPT:
         del recent[next(iter(recent))]
 
 
@@ -129,10 +131,6 @@ class _Remote:
     held: Task
     checksum: tuple[int, ...]
     positions: Keys  # Of its outcomes among those of all shards.
-
-    def own(self, tally: Tally) -> Tally:
-        weights = None if tally.weights is None else tally.weights[self.positions]
-        return Tally(self.positions.searchsorted(tally.breaks), weights)
 
 
 class Shards:
@@ -151,7 +149,7 @@ class Shards:
         self._remotes = list(map(_Remote, parts, map(_checksum, parts.values()), positions))
         self._log: list[_Definition] = []
         self._n_sent = 0
-        self._tallies: dict[Tally, int] = {}
+        self._questions: dict[_Question, int] = {}
         self._numbers = count()
         self._by_outcome = Tally(np.arange(len(self.distinct.counts) + 1))
 
@@ -174,7 +172,7 @@ class Shards:
         has_slope = weights is not None and weights.shape[1] == LANES and len(self._remotes) > 1
         if has_slope and n_selectors == 1:
             return sums_by_counting(self, self._by_outcome, tally, parents, firsts, n_selectors)
-        parts = self._ask(tally, (parents, firsts, n_selectors))
+        parts = self._ask(Shard.tally, tally, parents, firsts, n_selectors)
         sums: NDArray[Any] = np.zeros(parts[0].shape, np.int64 if weights is None else float)
         for part in parts:
             sums += part
@@ -182,18 +180,27 @@ class Shards:
             sums[..., -1] = sum(np.sqrt(part[..., -1]) for part in parts) ** 2
         return sums
 
-    def _ask(self, tally: Tally, arguments: tuple[Ints, Ints, int]) -> list[NDArray[Any]]:
-        n_earlier, is_sent = self._n_sent, tally in self._tallies
+    def lowest_two(self, ranking: Ranking, parents: Ints) -> Ints:
+        ranks = np.hstack(
+            self._ask(Shard.lowest_two, ranking, parents), dtype=np.int64, casting="unsafe"
+        )
+        first = ranks.min(axis=1, keepdims=True)
+        return np.column_stack([first, np.where(ranks > first, ranks, NO_RANK).min(axis=1)])
+
+    def _ask(
+        self, method: Callable[..., NDArray[Any]], question: _Question, *arguments: Any
+    ) -> list[NDArray[Any]]:
+        n_earlier, is_sent = self._n_sent, question in self._questions
         self._n_sent = len(self._log)
         if not is_sent:
-            _keep(self._tallies, tally, next(self._numbers))
+            _keep(self._questions, question, next(self._numbers))
         answers: dict[int, NDArray[Any]] = {}
         while waiting := [at for at in range(len(self._remotes)) if at not in answers]:
             tasks = []
             for remote in (self._remotes[at] for at in waiting):
-                news = self._log[n_earlier:], self._tallies[tally]
-                own = None if is_sent else remote.own(tally)
-                request = _Request(remote.checksum, n_earlier, *news, own, arguments)
+                news = self._log[n_earlier:], self._questions[question]
+                own = None if is_sent else question.among(remote.positions)
+                request = _Request(remote.checksum, n_earlier, *news, own, method, arguments)
                 tasks.append(self._workers.start(partial(_answer, request), remote.held))
             results = zip(waiting, self._workers.results(tasks), strict=True)
             answers |= {at: sums for at, sums in results if sums is not None}

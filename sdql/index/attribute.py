@@ -12,7 +12,9 @@ from sdql.description import Condition, Interval, Typed, literal, quote
 MOST_CELLS = 255
 # Two cells stay free, for NULL and for NaN.
 MOST_BINS = MOST_CELLS - 2
+# Beyond these, a lookup in a list is faster than a CASE.
 _MOST_BRANCHES = 8
+_MOST_BISECTED = 96
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Attribute:
         return self.plain_type == "VARCHAR"
 
     @property
+    def is_finely_cut(self) -> bool:
+        return len(self.ordered) > _MOST_BISECTED
+
+    @property
     def n_codes(self) -> int:
         return len(self.cells) + 1
 
@@ -52,7 +58,10 @@ class Attribute:
             for code, cell in enumerate(self.cells)
             if code not in self.ordered
         ]
-        otherwise = self._bisection(self.ordered) if self.ordered else rest
+        if self.is_finely_cut and self.plain_type:
+            otherwise = self._search_of_edges()
+        else:
+            otherwise = self._bisection(self.ordered) if self.ordered else rest
         if not branches:
             return f"({otherwise})::UTINYINT"
         return f"(CASE {' '.join(branches)} ELSE {otherwise} END)::UTINYINT"
@@ -66,6 +75,14 @@ class Attribute:
         lows = (self._extent(code).low for code in range(1, len(self.cells)))
         texts = (low.text if isinstance(low, Typed) else low for low in lows)
         return f"[{', '.join('NULL' if text is None else str(text) for text in texts)}]"
+
+    def _search_of_edges(self) -> str:
+        """A binary search for the last edge that the value reaches."""
+        code, step = "__sdql_code", "__sdql_step"
+        edge = f"({literal(self.edges_text())}::{self.plain_type}[])[{code} + {step}]"
+        further = f"{code} + {step} * coalesce({quote(self.name)} >= {edge}, false)::INTEGER"
+        steps = [1 << power for power in reversed(range((len(self.ordered) - 1).bit_length()))]
+        return f"list_reduce({steps}, lambda {code}, {step}: {further}, {self.ordered.start})"
 
     def _bisection(self, codes: range) -> str:
         """Find an ordered cell by the same comparisons that its condition prints."""

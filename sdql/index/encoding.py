@@ -55,7 +55,11 @@ class Encoding:
     def _codes(self) -> Iterator[Coded]:
         by_type: dict[str, list[int]] = defaultdict(list)
         for position, attribute in enumerate(self.attributes):
-            if attribute.plain_type and self.n_rows < LONG_FROM_ROWS:
+            if (
+                attribute.plain_type
+                and not attribute.is_finely_cut
+                and self.n_rows < LONG_FROM_ROWS
+            ):
                 by_type[attribute.plain_type].append(position)
             else:
                 yield Coded([position], attribute.code_sql())

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sdql.arrays import Ints
 from sdql.description import Description
 from sdql.index.attribute import Attribute
-from sdql.index.outcomes import Outcomes, Tally
+from sdql.index.outcomes import Outcomes, Ranking, Tally
 from sdql.index.shard import Rows
 
 # A selector is a numbered set of rows: every row (0), one cell of an attribute, or one derived
@@ -95,12 +95,21 @@ class Index:
         return self._tally(tally, parents, self.offsets[first_attributes], self.n_cells)
 
     def _tally(self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int) -> NDArray[Any]:
+        return self._asked(
+            partial(self._shard.tally, tally, n_selectors=n_selectors), parents, firsts
+        )
+
+    def lowest_two(self, ranking: Ranking, subgroups: Subgroups) -> Ints:
+        """Each subgroup's two lowest distinct ranks. One that it lacks is `NO_RANK`."""
+        return self._asked(partial(self._shard.lowest_two, ranking), as_matrix(subgroups))
+
+    def _asked(self, ask: Callable[..., NDArray[Any]], parents: Ints, *more: Ints) -> NDArray[Any]:
         """In halves, if the parents need more bitmaps than there is room for."""
         is_many = len(parents) > 1 and parents.size > self._most_unions
         if is_many and len(self._unions_in(parents)) > self._most_unions:
-            halves = zip(np.array_split(parents, 2), np.array_split(firsts, 2), strict=True)
-            return np.concatenate([self._tally(tally, *half, n_selectors) for half in halves])
-        return self._shard.tally(tally, self._slots_of(parents), firsts, n_selectors)
+            halves = zip(*(np.array_split(each, 2) for each in (parents, *more)), strict=True)
+            return np.concatenate([self._asked(ask, *half) for half in halves])
+        return ask(self._slots_of(parents), *more)
 
     def sizes(self, subgroups: Subgroups) -> Ints:
         matrix = as_matrix(subgroups)

@@ -222,6 +222,30 @@ def weigh(counts: Ints, breaks: Ints, weights: Floats, sums: Floats) -> None:
 
 
 @kernel
+def lowest_two(
+    bitmaps: Words, keys: Keys, ranks: Ints, words: Ints, lowest: Ints, parents: Ints, found: Ints
+) -> None:
+    """Lowers found[p, :] to the two lowest distinct ranks among the rows of parent p.
+
+    `words` are in the order of their rows' `lowest` ranks, so most need no visit.
+    """
+    for p in range(len(parents)):
+        first, second = found[p, 0], found[p, 1]
+        for at in range(len(words)):
+            if lowest[at] >= second:
+                break
+            bits = bitmaps[0, words[at]]
+            for position in range(parents.shape[1]):
+                bits &= bitmaps[parents[p, position], words[at]]
+            while bits:
+                rank = ranks[keys[64 * words[at] + trailing_zeros(bits)]]
+                if rank != first:
+                    first, second = min(first, rank), min(second, max(first, rank))
+                bits &= bits - _ONE
+        found[p, 0], found[p, 1] = first, second
+
+
+@kernel
 def _first_from(ascending: NDArray[Any], least: int) -> int:
     """`np.searchsorted`, which would take Numba a second to compile."""
     low, high = 0, len(ascending)

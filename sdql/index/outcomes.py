@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from sdql.arrays import Floats, Ints, Keys
 from sdql.index.sorting import unique
 
+NO_RANK = 2**63 - 1
+
 _Number = TypeVar("_Number", bound=np.number[Any])
 
 
@@ -60,6 +62,21 @@ class Tally:
 
     breaks: Ints
     weights: Floats | None = None
+
+    def among(self, positions: Keys) -> Tally:
+        """For rows that have only these outcomes."""
+        weights = None if self.weights is None else self.weights[positions]
+        return Tally(positions.searchsorted(self.breaks), weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Another order of the outcomes, in which some may tie."""
+
+    ranks: Ints
+
+    def among(self, positions: Keys) -> Ranking:
+        return Ranking(self.ranks[positions])
 
 
 def breaks_of(*columns: NDArray[Any]) -> Ints:

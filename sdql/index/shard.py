@@ -11,10 +11,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Codes, Floats, Ints, Keys, Words
+from sdql.arrays import Codes, Flags, Floats, Ints, Keys, Words
 from sdql.index import kernels
 from sdql.index.intrinsics import LANES
-from sdql.index.outcomes import Tally, first_rows
+from sdql.index.outcomes import NO_RANK, Ranking, Tally, first_rows
 
 # Work is measured in words read, of which a core does several in a nanosecond.
 _WORTH_A_THREAD = 4_000_000
@@ -43,6 +43,8 @@ class Rows(Protocol):
     def tally(
         self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int
     ) -> NDArray[Any]: ...
+
+    def lowest_two(self, ranking: Ranking, parents: Ints) -> Ints: ...
 
     def define_union(self, selector: int, parts: Sequence[int]) -> None: ...
 
@@ -88,6 +90,7 @@ class Shard:
         self._offsets = offsets
         self._n_threads = n_threads
         self._check_in = check_in
+        self._word_orders: dict[Ranking, tuple[Ints, Ints]] = {}
         self._n_words = -(-len(codes) // 64)
         # Room for derived selectors. Pages that are never written take no memory.
         n_spare = 64 + min(offsets[-1], _SPARE_BITS // self.n_rows)
@@ -123,17 +126,42 @@ class Shard:
         list(map(checked, parts) if is_alone else self._pool.map(checked, parts))
 
     def tally(self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int) -> NDArray[Any]:
-        """See `kernels.count` and `kernels.add_up`.
-
-        Threads take different parents, and each goes through the rows in order. So no sum depends
-        on the number of threads.
-        """
-        if self.is_lean and tally.weights is None and n_selectors > 1:
+        """See `kernels.count` and `kernels.add_up`. Either can stand in for the other."""
+        if tally.weights is None:
+            if not self.is_lean or n_selectors == 1:
+                return self._by_kernel(tally, parents, firsts, n_selectors)
             weighted = Tally(tally.breaks, np.zeros((len(self._outcome_counts), LANES - 1)))
-            return self.tally(weighted, parents, firsts, n_selectors)[..., 0].astype(np.int64)
-        if tally.weights is not None and self._is_faster_to_count(parents, n_selectors):
-            by_outcome = Tally(np.arange(len(self._first_rows)))
-            return sums_by_counting(self, by_outcome, tally, parents, firsts, n_selectors)
+            return self._by_kernel(weighted, parents, firsts, n_selectors)[..., 0].astype(np.int64)
+        counted = self._is_faster_to_count(parents, n_selectors)
+        if not counted.any():
+            return self._by_kernel(tally, parents, firsts, n_selectors)
+        sums = np.empty((len(parents), n_selectors, len(tally.breaks) - 1, LANES))
+        by_outcome = Tally(np.arange(len(self._first_rows)))
+        sums[counted] = sums_by_counting(
+            self, by_outcome, tally, parents[counted], firsts[counted], n_selectors
+        )
+        sums[~counted] = self._by_kernel(tally, parents[~counted], firsts[~counted], n_selectors)
+        return sums
+
+    def _is_faster_to_count(self, parents: Ints, n_selectors: int) -> Flags:
+        """Counting takes 64 rows at a step, but every cell and outcome, however few the rows."""
+        counting = n_selectors * (self._n_words + _WORK_OF_A_COUNT * len(self._outcome_counts))
+        n_codes = self._codes.shape[1] if n_selectors > 1 else 0
+        least_size = counting // (_WORK_OF_A_ROW + 2 * _WORK_OF_A_CODE * n_codes)
+        if self.n_rows < max(least_size, _FEWEST_TO_COUNT) or (self.is_lean and n_selectors > 1):
+            return np.zeros(len(parents), bool)
+        whole = Tally(np.array([0, len(self._outcome_counts)]))
+        sizes = self._by_kernel(whole, parents, np.ones(len(parents), np.int64), 1)
+        is_large: Flags = sizes[:, 0, 0] > least_size
+        return is_large
+
+    def _by_kernel(
+        self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int
+    ) -> NDArray[Any]:
+        """Threads take different parents, and each goes through the rows in order.
+
+        So no sum depends on the number of threads.
+        """
         bounds = self._first_rows[tally.breaks].astype(np.int64)
         shape = (len(parents), n_selectors, len(bounds) - 1)
         result: NDArray[Any]
@@ -164,17 +192,16 @@ class Shard:
         self._run(task, range(0, len(parents), step))
         return result
 
-    def _is_faster_to_count(self, parents: Ints, n_selectors: int) -> bool:
-        """Counting takes 64 rows at a step, but every cell and outcome, however few the rows."""
-        counting = self._n_words + _WORK_OF_A_COUNT * len(self._outcome_counts)
-        if self.n_rows < _FEWEST_TO_COUNT or counting > self.n_rows // 2:
-            return False
-        if n_selectors == 1 or self.is_lean:
-            return n_selectors == 1
-        whole = Tally(np.array([0, len(self._outcome_counts)]))
-        n_members = self.tally(whole, parents, np.ones(len(parents), np.int64), 1).sum()
-        adding = _WORK_OF_A_ROW + 2 * _WORK_OF_A_CODE * self._codes.shape[1]
-        return bool(counting * len(parents) * self._offsets[-1] < adding * n_members)
+    def lowest_two(self, ranking: Ranking, parents: Ints) -> Ints:
+        """See `kernels.lowest_two`."""
+        if ranking not in self._word_orders:
+            lowest = np.minimum.reduceat(ranking.ranks[self._keys], range(0, self.n_rows, 64))
+            self._word_orders[ranking] = np.argsort(lowest), np.sort(lowest)
+        found = np.full((len(parents), 2), NO_RANK)
+        rows = self._bitmaps, self._keys, ranking.ranks, *self._word_orders[ranking]
+        self._check_in()
+        kernels.lowest_two(*rows, parents, found)
+        return found
 
     @cached_property
     def _keys(self) -> Keys:

@@ -150,7 +150,10 @@ class Refiner:
             if len(distinct) < len(parents):
                 subgroups = np.column_stack([self.subgroups(distinct[:, :-2]), distinct[:, -2]])
                 sums = goal.cell_sums(subgroups, distinct[:, -1].copy())
-                return np.add.reduceat(sums[piece_of], positions)
+                totals: NDArray[Any] = sums[piece_of[positions]]
+                for step in range(1, n_bins.max()):  # Several times as fast as `reduceat`.
+                    totals[n_bins > step] += sums[piece_of[positions[n_bins > step] + step]]
+                return totals
         return goal.cell_sums(self.subgroups(parents), firsts)
 
     def extend_all(self, goal: Goal, parents: Sequence[Numbers]) -> Iterator[Candidates]:

@@ -211,7 +211,7 @@ class _Lister:
             taken, pending = pending[:n_taken], pending[n_taken:]
             rows, added = np.divmod(taken, ceilings.shape[1])
             patterns = np.sort(np.column_stack([parents[rows], added]))
-            new = self._scored(_Beam(patterns, ceilings.take(taken), usages.take(taken)))
+            new = self._scored(_Beam(patterns, ceilings.take(taken), usages.take(taken)), floor)
             beam = _Beam._make(map(np.concatenate, zip(beam, new, strict=True)))
             beam = beam.take(beam.scores >= floor).distinct()
             beam = beam.take(np.argsort(-beam.scores, kind="stable")[:width])
@@ -221,10 +221,13 @@ class _Lister:
                 break
         return beam
 
-    def _scored(self, beam: _Beam) -> _Beam:
-        """With true scores in place of the ceilings."""
+    def _scored(self, beam: _Beam, floor: float) -> _Beam:
+        """With true scores in place of the ceilings, for those that may still reach the floor."""
         if not isinstance(self._code, codes.Normals):
             return beam
+        shortfalls = self._code.shortfalls(self._on_uncovered(beam.patterns))
+        lowered = beam.scores - shortfalls * self._weights[beam.usages]
+        beam = beam.take(lowered + 10.0 ** (1 - _DECIMALS) >= floor)
         keys = list(map(tuple, np.column_stack([beam.usages, beam.patterns]).tolist()))
         if new := list({*keys}.difference(self._savings)):
             found = self._code.savings(self._on_uncovered(np.array(new)[:, 1:]))

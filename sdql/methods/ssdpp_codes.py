@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Flags, Floats, Ints
+from sdql.arrays import Floats, Ints
 from sdql.goals.goal import Goal
 from sdql.goals.target import Target
 from sdql.index.attribute import Attribute
 from sdql.index.binning import Sorted
 from sdql.index.index import Index
-from sdql.index.outcomes import Tally
+from sdql.index.outcomes import Ranking, Tally
 
 N_BINS = 6
 BATCH_VALUES = 1 << 20
@@ -161,40 +161,18 @@ class Classes(Code):
 
 
 class _Nearness:
-    """Finds subgroups' values nearest to 0: first the blocks that may hold them, then within."""
+    """Finds subgroups' values nearest to 0."""
 
     def __init__(self, index: Index, scores: Floats) -> None:
         distinct, positions = np.unique(scores, return_inverse=True)
         order = np.argsort(np.abs(distinct).round(12), kind="stable")
         self._index = index
         self._by_rank = np.append(distinct[order], np.nan)
-        self._ranks = np.argsort(order)[positions]
-        self._block = math.isqrt(len(scores)) // 8 + 1
-        starts = np.arange(0, len(scores), self._block)
-        self._blocks = Tally(np.append(starts, len(scores)))
-        self._least = np.minimum.reduceat(self._ranks, starts)
-        self._most = np.maximum.reduceat(self._ranks, starts)
+        self._ranking = Ranking(np.argsort(order)[positions])
 
-    def _lowest(self, ranks: Ints, among: Flags) -> Ints:
-        lowest: Ints = np.where(among, ranks, len(self._by_rank) - 1).min(1, keepdims=True)
-        return lowest
-
-    def nearest_two(self, subgroups: Ints) -> tuple[Floats, Floats]:
-        """Two distinct values for each subgroup. The second is NaN if there is only one."""
-        held = self._index.tally(self._blocks, subgroups) > 0
-        first_by = self._lowest(self._most, held)
-        second_by = self._lowest(self._most, held & (self._least > first_by))
-        blocks = np.flatnonzero((held & (self._least <= second_by)).any(0))
-
-        outcomes = (blocks[:, None] * self._block + np.arange(self._block)).ravel()
-        outcomes = outcomes[outcomes < len(self._ranks)]
-        breaks = np.concatenate([[0], np.column_stack([outcomes, outcomes + 1]).ravel()])
-        breaks = np.append(breaks[np.diff(breaks, prepend=-1) > 0], len(self._ranks))
-        held = (self._index.tally(Tally(breaks), subgroups) > 0)[:, breaks.searchsorted(outcomes)]
-        ranks = self._ranks[outcomes]
-        first = self._lowest(ranks, held)
-        second = self._lowest(ranks, held & (ranks > first))
-        return self._by_rank[first[:, 0]], self._by_rank[second[:, 0]]
+    def nearest_two(self, subgroups: Ints) -> Floats:
+        """Two distinct values, each for every subgroup. The second is NaN if there is only one."""
+        return self._by_rank.take(self._index.lowest_two(self._ranking, subgroups).T, mode="clip")
 
 
 class Normals(Code):
@@ -227,18 +205,27 @@ class Normals(Code):
     def ceilings(self, sums: Sequence[NDArray[Any]]) -> tuple[Ints, Floats]:
         usages = sums[0][0].astype(np.int64)
         noise = 1e-15 * self._index.n_rows * self._index.n_cells
-        best_pair = self._gain(2, 2, 2)  # One deviation to either side of the mean.
+        best_pair = self._priming(1, -1)  # One deviation to either side of the mean.
         savings = np.zeros(usages.shape)
         for _, total, squares, _ in sums:
             spread = np.maximum(squares - total**2 / np.maximum(usages, 1) - noise, 1e-300)
             savings += self._gain(usages, squares, spread) - best_pair
         return usages, savings
 
+    def shortfalls(self, subgroups: Ints) -> Floats:
+        """How far each ceiling is too high for having assumed the best pair."""
+        pairs = (nearness.nearest_two(subgroups) for nearness in self._nearness)
+        shortfalls: Floats = np.sum(
+            [self._priming(*pair) - self._priming(1, -1) for pair in pairs], 0
+        )
+        return shortfalls
+
+    def _priming(self, a: Any, b: Any) -> Any:
+        return self._gain(2, a**2 + b**2, (a - b) ** 2 / 2)
+
     def savings(self, subgroups: Ints) -> Floats:
         """-inf where a target is constant."""
-        step = int(np.clip(4 * BATCH_VALUES // len(self._index.outcomes), 1, 64))
-        batches = (subgroups[start : start + step] for start in range(0, len(subgroups), step))
-        savings = np.concatenate([self._by_target(batch).sum(0) for batch in batches])
+        savings = self._by_target(subgroups).sum(0)
         return np.where(np.isfinite(savings), savings, -np.inf)
 
     def _by_target(self, subgroups: Ints) -> Floats:
@@ -246,10 +233,10 @@ class Normals(Code):
         for tally, nearness in zip(self.tallies, self._nearness, strict=True):
             usages, total, squares, _ = self._index.tally(tally, subgroups)[:, 0].T
             a, b = nearness.nearest_two(subgroups)
-            pair_spread = (a - b) ** 2 / 2
-            spread = np.maximum(squares - total**2 / usages, pair_spread)  # Despite rounding.
-            priming = self._gain(2, a**2 + b**2, pair_spread)
-            savings.append(self._gain(usages.astype(np.int64), squares, spread) - priming)
+            spread = np.maximum(squares - total**2 / usages, (a - b) ** 2 / 2)  # Despite rounding.
+            savings.append(
+                self._gain(usages.astype(np.int64), squares, spread) - self._priming(a, b)
+            )
         return np.array(savings)
 
     def summary(self, subgroups: Ints) -> Summary:

@@ -23,6 +23,7 @@ QUERIES = [
     (2, f"MINE TARGET y = 1 FROM {{}} {BY} USING igsd"),
     (2, f"MINE MEAN v FROM {{}} {BY} USING dssd(depth = 2) LIMIT 3"),
     (2, "MINE EFFECT OF arm ON MEAN v FROM {} BY grp, x LIMIT 1"),
+    (2, "MINE MEAN v, t FROM {} BY grp, x USING ssdpp(depth = 2, width = 5) LIMIT 2"),
     (2, "MINE EFFECT OF arm ON SURVIVAL(t, e) FROM {} BY grp, x USING beam(depth = 1) LIMIT 2"),
     (2, "MINE SURVIVAL(t, e) FROM {} BY grp, x USING esmamds(ants = 5, stagnation = 2)"),
     (2, "MINE MEAN v FROM {0} BY grp, x USING beam(depth = 2) VALIDATE ON {0} LIMIT 2"),

@@ -12,7 +12,7 @@ from sdql.index import shard as shard_module
 from sdql.index.attribute import Attribute
 from sdql.index.build import build_index
 from sdql.index.encoding import Encoding
-from sdql.index.outcomes import Tally
+from sdql.index.outcomes import NO_RANK, Ranking, Tally
 from sdql.index.shard import Shard
 from sdql.workspace import Workspace
 
@@ -85,11 +85,11 @@ def test_a_union_that_lost_its_bitmap_gets_it_back(con, monkeypatch):
 
 
 @pytest.mark.parametrize("n_weights", [3, 4])
-@pytest.mark.parametrize("by_counting", [False, True])
+@pytest.mark.parametrize("by_counting", [[False] * 3, [True] * 3, [True, False, True]])
 def test_counting_few_outcomes_gives_the_sums_of_their_rows(
     con, monkeypatch, n_weights, by_counting
 ):
-    monkeypatch.setattr(Shard, "_is_faster_to_count", lambda *_: by_counting)
+    monkeypatch.setattr(Shard, "_is_faster_to_count", lambda *_: np.array(by_counting))
     monkeypatch.setattr(shard_module, "_BATCH_COUNTS", 100)
     index, cells = built(con, 700, n_outcomes=7)
     weights = np.random.default_rng(1).random((7, n_weights))
@@ -110,3 +110,13 @@ def test_an_index_beside_another_refuses_other_outcomes(con):
     assert build_index(Workspace(con.duckdb), again, beside=index).outcomes is index.outcomes
     with pytest.raises(sdql.Error, match="other rows when read again"):
         build_index(Workspace(con.duckdb), replace(again, outcome=("y + 1",)), beside=index)
+
+
+@pytest.mark.parametrize("n_ranks", [1, 3, 700])
+def test_the_lowest_two_ranks(con, n_ranks):
+    index, cells = built(con, 700)
+    ranks = np.random.default_rng(1).integers(0, n_ranks, 700)
+    subgroups = [(0, 0), (1, 0), (2, 6), (1, 2)]
+    found = index.lowest_two(Ranking(ranks), subgroups)
+    for (one, other), lowest in zip(subgroups, found.tolist(), strict=True):
+        assert lowest == [*np.unique(ranks[cells[one] & cells[other]]), NO_RANK, NO_RANK][:2]
