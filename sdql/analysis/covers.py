@@ -19,6 +19,7 @@ from sdql.planning.table import Table
 from sdql.workspace import Workspace
 
 _GROUP_SIZE = 62  # The bits of a signature.
+_FEW = 4  # With so few conditions, a cell for every combination costs less than a look at the rows.
 
 
 def in_groups(conditions: Sequence[Condition], size: int = _GROUP_SIZE) -> list[list[Condition]]:
@@ -53,18 +54,26 @@ class _Combinations(Attribute):
         return codes or [len(self.signatures)]
 
 
+def _signatures(
+    workspace: Workspace, table: Table, groups: Sequence[Sequence[Condition]]
+) -> Sequence[Sequence[int]]:
+    """For each group on one column, all that may occur."""
+    if all(len(group) <= _FEW for group in groups):
+        return [range(1 << len(group)) for group in groups]
+    lists = (
+        f"list(DISTINCT {signature_sql(group)}) AS __sdql_{n}" for n, group in enumerate(groups)
+    )
+    values = f"(SELECT DISTINCT {quote(groups[0][0].column)} FROM {table.sql})"
+    merged = ", ".join(f"list_distinct(flatten(list(__sdql_{n})))" for n in range(len(groups)))
+    return table.combined(workspace, f"SELECT {', '.join(lists)} FROM {values}", merged)[0]
+
+
 def _attributes(
     workspace: Workspace, table: Table, groups: Sequence[Sequence[Condition]]
 ) -> Iterator[_Combinations]:
     """For groups on one column."""
     column = groups[0][0].column
-    lists = (
-        f"list(DISTINCT {signature_sql(group)}) AS __sdql_{n}" for n, group in enumerate(groups)
-    )
-    values = f"(SELECT DISTINCT {quote(column)} FROM {table.sql})"
-    merged = ", ".join(f"list_distinct(flatten(list(__sdql_{n})))" for n in range(len(groups)))
-    [found] = table.combined(workspace, f"SELECT {', '.join(lists)} FROM {values}", merged)
-    for group, signatures in zip(groups, found, strict=True):
+    for group, signatures in zip(groups, _signatures(workspace, table, groups), strict=True):
         if len(signatures) > MOST_CELLS:
             yield from _attributes(workspace, table, in_groups(group, (len(group) + 1) // 2))
         else:

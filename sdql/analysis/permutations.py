@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from sdql.analysis.results import Rows, by_goal
 from sdql.analysis.searching import Mined, search_goals
 from sdql.arrays import Floats
 from sdql.goals.goal import settled
+from sdql.index.index import Index
 from sdql.methods.search import Finding
 from sdql.planning.plan import Plan
 from sdql.planning.validation import FEWEST_SHUFFLES, Shuffles
@@ -29,13 +29,17 @@ def p_by_permutation(
     """The share of searches, the real one included, whose best is at least as extreme."""
     search, best = mined.search, list[float]()
     quiet = replace(workspace, notes=[])
-    for index in itertools.islice(search.index.shuffles(plan.seed), shuffles.count):
-        workspace.report("searching shuffles", len(best) / shuffles.count)
+
+    def best_in(index: Index) -> float | None:
         goals = [goal.on(index) for goal in search.goals]
-        shuffled = search_goals(quiet, plan, goals, search.deadline)
-        if shuffled.search.timed_out:
+        found = search_goals(quiet, plan, goals, search.deadline)
+        return None if found.search.timed_out else _log_p_values(found.findings).min(initial=0)
+
+    for log_p in map(best_in, search.index.shuffles(plan.seed, shuffles.count)):
+        if log_p is None:
             break
-        best.append(_log_p_values(shuffled.findings).min(initial=0))
+        best.append(log_p)
+        workspace.report("searching shuffles", len(best) / shuffles.count)
 
     if len(best) < FEWEST_SHUFFLES:
         workspace.note("TIMEOUT left time for too few shuffles, so p_adjusted does not use them")

@@ -159,7 +159,7 @@ class Shards:
     def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None:
         self._log.append(partial(Shard.define_layers, selectors=selectors, subgroups=subgroups))
 
-    def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Shards]:
+    def shuffles(self, stratum_breaks: Ints, seed: int, n_shuffles: int) -> Iterator[Shards]:
         raise Error("a cluster cannot shuffle its rows")
 
     def tally(self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int) -> NDArray[Any]:

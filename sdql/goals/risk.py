@@ -14,6 +14,7 @@ from sdql.index.intrinsics import kernel
 from sdql.index.outcomes import breaks_of, sort_outcomes
 
 Z_95 = 1.959963984540054
+_ROUGH_POINTS = 4
 
 
 class LifeTable(NamedTuple):
@@ -116,18 +117,30 @@ def cox(first: LifeTable, second: LifeTable) -> tuple[float, float]:
     if not observed or not others:
         return (math.inf if observed else -math.inf if others else math.nan), math.nan
 
-    log_ratio = information = 0.0
-    low, high = -math.inf, math.inf
+    rough, _ = _newton(first, second, observed, 0.0, min(observed + others, _ROUGH_POINTS))
+    return _newton(first, second, observed, rough, observed + others)
+
+
+@kernel
+def _newton(
+    first: LifeTable, second: LifeTable, observed: int, log_ratio: float, most_points: int
+) -> tuple[float, float]:
+    """Efron has a term for each tied event. A few points among them come close, and sooner."""
+    low, high, information = -math.inf, math.inf, 0.0
     for _ in range(100):
         ratio, expected, information = math.exp(log_ratio), 0.0, 0.0
         for time in range(len(first.at_risk)):
             tied = first.events[time] + second.events[time]
-            if first.at_risk[time] and second.at_risk[time]:
-                for gone in range(tied):
-                    own = ratio * (first.at_risk[time] - first.events[time] * gone / tied)
-                    share = own / (own + second.at_risk[time] - second.events[time] * gone / tied)
-                    expected += share
-                    information += share * (1 - share)
+            if tied and first.at_risk[time] and second.at_risk[time]:
+                n_points = min(tied, most_points)
+                weight, gap = tied / n_points, 1 / n_points
+                start = (gap - 1 / tied) / 2
+                for point in range(n_points):
+                    gone = start + point * gap
+                    own = ratio * (first.at_risk[time] - first.events[time] * gone)
+                    share = own / (own + second.at_risk[time] - second.events[time] * gone)
+                    expected += weight * share
+                    information += weight * share * (1 - share)
         step = min(max((observed - expected) / information, -2.0), 2.0)
         if abs(step) < 1e-7:  # The next step would be its square.
             return log_ratio + step, 1 / math.sqrt(information)

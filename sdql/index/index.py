@@ -171,10 +171,10 @@ class Index:
             for attribute, codes in map(self.cells, subgroup)
         )
 
-    def shuffles(self, seed: int) -> Iterator[Index]:
-        """The same rows without end, each time with the outcomes dealt out anew in each stratum."""
-        for shard in self._shard.shuffles(self.outcomes.stratum_breaks, seed):
-            yield Index(self.attributes, self.outcomes, shard)
+    def shuffles(self, seed: int, n_shuffles: int) -> Iterator[Index]:
+        """The same rows, each time with the outcomes dealt out anew in each stratum."""
+        shards = self._shard.shuffles(self.outcomes.stratum_breaks, seed, n_shuffles)
+        return map(partial(Index, self.attributes, self.outcomes), shards)
 
     # Storage
 

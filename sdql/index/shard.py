@@ -50,7 +50,7 @@ class Rows(Protocol):
 
     def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None: ...
 
-    def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Rows]: ...
+    def shuffles(self, stratum_breaks: Ints, seed: int, n_shuffles: int) -> Iterator[Rows]: ...
 
 
 def sums_by_counting(
@@ -210,17 +210,25 @@ class Shard:
         kind: Any = np.uint16 if n_keys <= 1 << 16 and self.n_rows > _MANY_ROWS else np.int32
         return np.repeat(np.arange(n_keys, dtype=kind), self._outcome_counts)
 
-    def shuffles(self, stratum_breaks: Ints, seed: int) -> Iterator[Shard]:
+    def shuffles(self, stratum_breaks: Ints, seed: int, n_shuffles: int) -> Iterator[Shard]:
         """Rows start in the order of their codes, so a seed means the same however they came."""
         generator = np.random.default_rng(seed)
         bounds = self._first_rows[stratum_breaks]
         strata = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         order = np.lexsort([*self._codes.T, strata])
-        while True:
+
+        def shuffled() -> Shard:
             for start, stop in pairwise(bounds):
                 generator.shuffle(order[start:stop])
             rows = self._codes.take(order, axis=0), self._outcome_counts, self._offsets
-            yield Shard(*rows, self.is_lean, self._n_threads, self._check_in)
+            return Shard(*rows, self.is_lean, self._n_threads, self._check_in)
+
+        ready = shuffled()
+        for _ in range(n_shuffles - 1):  # The next is made while this one is searched.
+            coming = self._pool.submit(shuffled).result if self._n_threads > 1 else shuffled
+            yield ready
+            ready = coming()
+        yield ready
 
     def _store(self, selector: int, bitmap: Words) -> None:
         if selector >= len(self._bitmaps):

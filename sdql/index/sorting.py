@@ -12,7 +12,7 @@ from sdql.index.intrinsics import kernel
 from sdql.index.numbers import first_of_each
 
 _LARGEST = 1e307  # The gap between two of these is still finite.
-_SPARE_SLOTS = 256
+_SPARE_SLOTS, _MOST_SLOTS = 256, 1 << 30
 
 
 class Unique(NamedTuple):
@@ -27,9 +27,9 @@ def unique(column: NDArray[Any]) -> Unique:
     [[2.0, 0.5], [1, 2], [1, 0, 1]]
     """
     top, bottom = column.max(), column.min()
-    is_narrow = float(top) - float(bottom) < 4 * len(column) + _SPARE_SLOTS
+    is_narrow = float(top) - float(bottom) < min(4 * len(column) + _SPARE_SLOTS, _MOST_SLOTS)
     if is_narrow and (column.dtype.kind != "f" or (top % 1 == 0 and _are_whole(column))):
-        return _by_counting(column, top)
+        return _by_counting(column, top, int(top - bottom) + 1)
     return _by_sorting(column)
 
 
@@ -37,13 +37,22 @@ def _are_whole(column: NDArray[Any]) -> bool:
     return bool((np.floor(column) == column).all())
 
 
-def _by_counting(column: NDArray[Any], top: Any) -> Unique:
+def _by_counting(column: NDArray[Any], top: Any, n_slots: int) -> Unique:
     """For classes, and for times, which are often whole numbers."""
-    depths = (top - column).astype(np.intp, copy=False)
-    counts = np.bincount(depths)
-    occurring = np.flatnonzero(counts)
-    keys = np.cumsum(counts > 0, dtype=np.int32) - 1
-    return Unique((top - occurring).astype(column.dtype), counts[occurring], keys[depths])
+    depths, slots = np.empty(len(column), np.int32), np.zeros(n_slots, np.int32)
+    np.subtract(top, column, out=depths, casting="unsafe")
+    _count_into(slots, depths)
+    occurring = np.flatnonzero(slots)
+    counts = slots[occurring].astype(np.int64)
+    slots[occurring] = np.arange(len(occurring), dtype=np.int32)
+    return Unique((top - occurring).astype(column.dtype, copy=False), counts, slots[depths])
+
+
+@kernel
+def _count_into(slots: Keys, depths: Keys) -> None:
+    """`np.bincount` would make a copy twice as wide."""
+    for row in range(len(depths)):
+        slots[np.uint64(depths[row])] += 1
 
 
 def _by_sorting(column: NDArray[Any]) -> Unique:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from sdql.arrays import Floats
+from sdql.arrays import Floats, Ints
 from sdql.errors import Error, listing
 from sdql.goals.goal import Goal, settled
 from sdql.goals.kinds import KINDS, SHARED_STATISTICS
@@ -76,14 +77,10 @@ class RankingMethod(GeneralMethod):
         one_of("ranges", "bins"), "ranges", "also thresholds and ranges, or single values and bins"
     )
 
-    def runs(self, attribute: Attribute) -> list[tuple[int, int]]:
+    def runs(self, attribute: Attribute) -> Ints:
         """The conditions on a column, each as the start and stop of a run of its cells."""
-        runs = [(code, code + 1) for code in range(len(attribute.cells))]
-        if self.conditions == "ranges":
-            line = attribute.ordered
-            longer = ((start, stop) for start in line for stop in range(start + 2, line.stop + 1))
-            runs += [run for run in longer if run != (line.start, line.stop)]
-        return sorted(runs)
+        joinable = attribute.ordered if self.conditions == "ranges" else range(0)
+        return _runs(len(attribute.cells), joinable)
 
     def n_conditions(self, attribute: Attribute) -> float:
         return len(self.runs(attribute))
@@ -119,6 +116,13 @@ class RankingMethod(GeneralMethod):
     def why_empty(self, search: Search) -> str:
         side = {"both": "differs", "high": "is high", "low": "is low"}[self.direction]
         return f"none with at least {self.min_size(search):,} rows {side}"
+
+
+@lru_cache
+def _runs(n_cells: int, line: range) -> Ints:
+    runs = [(code, code + 1) for code in range(n_cells)]
+    longer = ((start, stop) for start in line for stop in range(start + 2, line.stop + 1))
+    return np.array(sorted(runs + [run for run in longer if run != (line.start, line.stop)]))
 
 
 def _is_stratified(measure: Measure) -> bool:

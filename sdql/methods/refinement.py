@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals.goal import Goal
 from sdql.goals.measure import Formula
-from sdql.index.index import EVERY_ROW, as_matrix
+from sdql.index.index import EVERY_ROW, Index, as_matrix
 from sdql.methods.general import RankingMethod
 from sdql.methods.search import Finding, Search
 
@@ -23,6 +23,13 @@ NO_CONDITION = 0
 
 _BATCH_NUMBERS = 1 << 19
 _FIRST_BATCH = 32
+
+
+def numbered_runs(index: Index, runs: Sequence[Ints]) -> tuple[Ints, Ints, Ints]:
+    """From each attribute's runs of codes to every run's attribute, start and stop among cells."""
+    attributes = np.repeat(np.arange(len(runs)), list(map(len, runs)))
+    starts, stops = np.concatenate(runs).T + index.offsets[attributes]
+    return attributes, starts, stops
 
 
 def run_sums(cells: NDArray[Any], rows: Ints, starts: Ints, stops: Ints) -> NDArray[Any]:
@@ -62,12 +69,9 @@ class Refiner:
         self.min_size = method.min_size(search)
         index = search.index
         self.max_length = min(method.depth, search.bounds.max_length, len(index.attributes))
-        runs = [
-            (number, offset + start, offset + stop)
-            for number, offset in enumerate(index.offsets[:-1].tolist())
-            for start, stop in method.runs(index.attributes[number])
-        ]
-        self.attribute_of, self._starts, self._stops = np.array([(-1, 0, 0), *runs]).T
+        attributes, starts, stops = numbered_runs(index, list(map(method.runs, index.attributes)))
+        self.attribute_of = np.append(-1, attributes)
+        self._starts, self._stops = np.append(0, starts), np.append(0, stops)
         self.is_fixed: Flags = np.isin(self.attribute_of, list(search.fixed))
         self._selectors = np.where(self._stops - self._starts == 1, self._starts, -1)
         self._selectors[NO_CONDITION] = EVERY_ROW

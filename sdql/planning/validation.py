@@ -49,8 +49,9 @@ class Split:
         contents = ", ".join(map(quote, sorted(table.types)))
         order = ", ".join([*groups, f"hash(hash({contents})::VARCHAR || '/{self.seed}')"])
         parts, whole = self.share.as_integer_ratio()
-        is_test = f"row_number() OVER (ORDER BY {order}) * {parts} % {whole} < {parts}"
-        stored = workspace.store(f"SELECT *, {is_test} AS {flag} FROM {table.sql}")
+        is_test = f"row_number() OVER () * {parts} % {whole} < {parts}"
+        ordered = f"(FROM {table.sql} ORDER BY {order})"  # In OVER, this takes twice as long.
+        stored = workspace.store(f"SELECT *, {is_test} AS {flag} FROM {ordered}")
 
         n_test = int(study.goal.n_rows * self.share)
         if not n_test:

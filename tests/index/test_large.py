@@ -39,6 +39,26 @@ def test_chunks_and_lean_shards_change_nothing(con, monkeypatch, rest):
     assert con.sql(f"MINE {rest}").arrow() == usual.arrow()
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "TARGET y = true BY grp, x, z",
+        "MEAN v BY grp, x, z",
+        "SURVIVAL(t, e) BY grp, x, z USING beam VALIDATE HOLDOUT 30%",
+        "SURVIVAL(t, e) BY grp, x USING beam(depth = 1) VALIDATE PERMUTATIONS 19",
+    ],
+)
+def test_threads_and_order_change_nothing_where_threads_are_used(con, rest):
+    con.sql(f"SET threads = 1; CREATE TABLE data AS {ROWS.format(260_000)}")
+    alone = con.sql(f"MINE {rest}").arrow()
+    first = alone.to_pylist()[0]
+    recount = con.sql(f"SELECT count(*) FROM data WHERE {first['predicate']}").fetchall()
+    assert recount == [(first["size"] + first.get("test_size", 0),)]
+    con.sql("""CREATE OR REPLACE TABLE data AS FROM data ORDER BY hash(rowid);
+               SET threads = 3; SET preserve_insertion_order = false""")
+    assert con.sql(f"MINE {rest}").arrow() == alone
+
+
 def test_too_large_a_table_is_refused_before_its_columns_are_read(con):
     columns = ", ".join(f"error('read') || i AS c{n}" for n in range(100))
     con.sql(f"CREATE VIEW data AS SELECT i % 2 AS y, {columns} FROM range(2_000_000) r(i)")

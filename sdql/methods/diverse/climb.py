@@ -16,7 +16,7 @@ from sdql.index.index import Subgroup
 from sdql.methods.diverse.judge import Judge
 from sdql.methods.diverse.prices import PricedSpace, is_a_line, price, set_sizes
 from sdql.methods.diverse.sharpen import with_best_cuts
-from sdql.methods.refinement import run_sums
+from sdql.methods.refinement import numbered_runs, run_sums
 from sdql.methods.search import Finding
 
 # Work is counted in about nanoseconds, from the table's shape alone, so that no clock decides.
@@ -78,8 +78,7 @@ class Climb:
             runs.append(by_shape[shape][0])
             prices += by_shape[shape][1]
         self._prices = np.array(prices)
-        self._attribute_of = np.repeat(np.arange(len(runs)), [len(own) for own in runs])
-        self._starts, self._stops = np.concatenate(runs).T + index.offsets[self._attribute_of]
+        self._attribute_of, self._starts, self._stops = numbered_runs(index, runs)
         has_sets = [not is_a_line(each) and len(each.cells) > 2 for each in index.attributes]
         self._set_cells = np.flatnonzero(index.is_item & np.array(has_sets)[index.attribute_of])
 
