@@ -64,7 +64,7 @@ class Index:
         self.is_item[self.offsets - 1] = False
         self._shard = shard
         self._unions: dict[Cells, int] = {}
-        self._cells_of_unions: dict[int, Cells] = {}
+        self._cells: dict[int, Cells] = {}
         # Where the shard holds each selector's bitmap, or -1 for a union that has none just now.
         self._slots = np.arange(2 * self.n_cells)
         self._n_selectors = self._n_slots = self.n_cells
@@ -142,14 +142,15 @@ class Index:
             return int(self.offsets[attribute]) + min(cells.codes)
         if cells not in self._unions:
             union = self._unions[cells] = self._new_selector()
-            self._cells_of_unions[union] = cells
+            self._cells[union] = cells
         return self._unions[cells]
 
     def cells(self, selector: int) -> Cells:
-        if selector >= self.n_cells:
-            return self._cells_of_unions[selector]
-        attribute = int(self.attribute_of[selector])
-        return Cells(attribute, frozenset({selector - int(self.offsets[attribute])}))
+        if selector not in self._cells:
+            attribute = int(self.attribute_of[selector])
+            code = selector - int(self.offsets[attribute])
+            self._cells[selector] = Cells(attribute, frozenset({code}))
+        return self._cells[selector]
 
     @contextmanager
     def layers(self, subgroups: Subgroups, n_layers: int) -> Iterator[list[int]]:
@@ -195,7 +196,7 @@ class Index:
         """In a lean shard a cell is stored as a union is."""
         first = 1 if self._shard.is_lean else self.n_cells
         unions: list[int] = np.unique(selectors[selectors >= first]).tolist()
-        return [each for each in unions if each < self.n_cells or each in self._cells_of_unions]
+        return [each for each in unions if each < self.n_cells or each in self._cells]
 
     def _slots_of(self, subgroups: Subgroups) -> Ints:
         """A union gets its bitmap when it is first counted, and loses it if too many have one."""

@@ -15,6 +15,7 @@ from sdql.arrays import Codes, Flags, Floats, Ints, Keys, Words
 from sdql.index import kernels
 from sdql.index.intrinsics import LANES
 from sdql.index.outcomes import NO_RANK, Ranking, Tally, first_rows
+from sdql.threads import map_ahead
 
 # Work is measured in words read, of which a core does several in a nanosecond.
 _WORTH_A_THREAD = 4_000_000
@@ -217,18 +218,14 @@ class Shard:
         strata = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
         order = np.lexsort([*self._codes.T, strata])
 
-        def shuffled() -> Shard:
+        def shuffled(_: int) -> Shard:
             for start, stop in pairwise(bounds):
                 generator.shuffle(order[start:stop])
             rows = self._codes.take(order, axis=0), self._outcome_counts, self._offsets
             return Shard(*rows, self.is_lean, self._n_threads, self._check_in)
 
-        ready = shuffled()
-        for _ in range(n_shuffles - 1):  # The next is made while this one is searched.
-            coming = self._pool.submit(shuffled).result if self._n_threads > 1 else shuffled
-            yield ready
-            ready = coming()
-        yield ready
+        # One at a time, since each shuffle starts from the last.
+        return map_ahead(shuffled, range(n_shuffles), min(self._n_threads - 1, 1))
 
     def _store(self, selector: int, bitmap: Words) -> None:
         if selector >= len(self._bitmaps):

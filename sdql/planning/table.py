@@ -31,6 +31,8 @@ _CHANGEABLE = frozenset(
     | {"NOW", "CURRENT_TIMESTAMP", "LIMIT"}
 )
 _UNKNOWN_COLUMN = re.compile(r'Referenced column "(.*)" (was )?not found')
+# Asking for those that are NOT internal would first make DuckDB load those that are.
+_VIEWS = "SELECT upper(view_name), sql FROM duckdb_views() WHERE database_name <> 'system'"
 _TABLE_NAMES = """
     SELECT name FROM (
         SELECT table_name AS name, database_name, schema_name FROM duckdb_tables()
@@ -145,7 +147,7 @@ def _is_cheap_to_scan(source: syntax.Sql) -> bool:
 
 def _may_change(workspace: Workspace, sql: str) -> bool:
     """Whether a second scan could give other rows, by the words in the SQL and in its views."""
-    views = workspace.rows("SELECT upper(view_name), sql FROM duckdb_views() WHERE NOT internal")
+    views = workspace.rows(_VIEWS)
     words, texts = set[str](), [sql]
     while texts:
         new = {token.key.strip('"').upper() for text in texts for token in tokenize(text)} - words

@@ -53,6 +53,8 @@ def _typed_by_all_values(column: pd.Series) -> pd.Series:
     """DuckDB types a column of objects by a sample, and rounds a lone 1.6 among integers to 2."""
     import pandas as pd
 
+    if pd.api.types.infer_dtype(column) == "string":  # The usual case, found far faster.
+        return column
     if set(map(type, column.dropna().to_numpy())) in (set(), *_SELF_EVIDENT):
         return column
     with duckdb_errors(), duckdb.connect(config={"threads": 1}) as typist:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,8 +18,10 @@ from sdql.sources.reading import Reading
 from sdql.sources.rows import Block, data_blocks
 from sdql.sources.shelf import Shelf
 from sdql.sources.spellings import tidy
+from sdql.threads import map_ahead
 
 MOST_COLUMNS = 100_000
+_THREADS = 2  # To convert blocks as fast as one thread can parse them.
 
 
 def table_of(grids: Sequence[Grid], reading: Reading) -> pa.Table:
@@ -85,6 +88,12 @@ def _blocks(grids: Sequence[Grid], reading: Reading) -> Iterator[tuple[Block, Se
             yield block, places
 
 
+def _converted(reading: Reading, placed: tuple[Block, Sequence[int]]) -> list[pa.Array]:
+    block, places = placed
+    numbers = plain_numbers(block, reading.options)
+    return [block.text(place) if numbers[place] is None else numbers[place] for place in places]
+
+
 def _gathered(grids: Sequence[Grid], reading: Reading, shelf: Shelf) -> list[pa.ChunkedArray]:
     """Each column as numbers if it plainly holds them, and otherwise as text.
 
@@ -92,10 +101,8 @@ def _gathered(grids: Sequence[Grid], reading: Reading, shelf: Shelf) -> list[pa.
     turns out not to be plain after all is read a second time.
     """
     chunks: list[list[pa.Array]] = [[] for _ in grids[0].names]
-    for block, places in _blocks(grids, reading):
-        numbers = plain_numbers(block, reading.options)
-        for column, place in zip(chunks, places, strict=True):
-            chunk = block.text(place) if numbers[place] is None else numbers[place]
+    for own in map_ahead(partial(_converted, reading), _blocks(grids, reading), _THREADS):
+        for column, chunk in zip(chunks, own, strict=True):
             shelf.put(column, len(column), chunk)
     if not chunks or not chunks[0]:
         raise Error(f"{literal(reading.path)} has no rows of data")

@@ -185,14 +185,21 @@ class Climb:
         groups += 2 * too_large + (z_scores > 0)
         if parents == [()]:  # Any one value may be the start of something, not just the best.
             groups = np.where(self._stops[runs] - self._starts[runs] == 1, -1 - runs, groups)
-        for at in _best_of_each(hopeful, groups[hopeful], settled(merits[hopeful]), count):
-            row, run = rows[at], runs[at]
-            attribute = int(self._attribute_of[run])
-            codes = order[row, self._starts[run] : self._stops[run]] - index.offsets[attribute]
-            selectors = (*parents[row], index.selector(attribute, codes.tolist()))
-            subgroup = tuple(sorted(selectors, key=self._column_of))
-            judge.parts.learn(goal, subgroup, sums[at])
-            yield _Child(float(settled(merits[at])), subgroup)
+        chosen = _best_of_each(hopeful, groups[hopeful], settled(merits[hopeful]), count)
+        rows, runs = rows[chosen].tolist(), runs[chosen]
+        selectors = self._selectors(order, rows, runs)
+        merits, sums = settled(merits[chosen]).tolist(), sums[chosen]
+        for row, selector, merit, own in zip(rows, selectors, merits, sums, strict=True):
+            subgroup = tuple(sorted((*parents[row], selector), key=self._column_of))
+            judge.parts.learn(goal, subgroup, own)
+            yield _Child(merit, subgroup)
+
+    def _selectors(self, order: Ints, rows: Sequence[int], runs: Ints) -> Iterator[int]:
+        index, ends = self._index, (self._starts[runs].tolist(), self._stops[runs].tolist())
+        codes = order - index.offsets[index.attribute_of]
+        attributes = self._attribute_of[runs].tolist()
+        for row, attribute, start, stop in zip(rows, attributes, *ends, strict=True):
+            yield index.selector(attribute, codes[row, start:stop].tolist())
 
     def _column_of(self, selector: int) -> int:
         return self._index.cells(selector).attribute
@@ -204,15 +211,17 @@ class Climb:
             used = list(map(self._column_of, parent))
             if unused := self._search.fixed.difference(used):
                 is_open[row] = np.arange(is_open.shape[1]) == min(unused)
-            is_open[row, used] = False
+            for column in used:
+                is_open[row, column] = False
         return is_open
 
     def _prices_so_far(self, parents: Sequence[Subgroup]) -> Floats:
         """What a child of each parent costs, but for its last condition."""
         space = self._search.space
         assert isinstance(space, PricedSpace)
-        longer = [space.length_price(len(p) + 1) - space.length_price(len(p)) for p in parents]
-        return space.log_factors(self._index, parents) + longer
+        longer = np.diff([space.length_price(length) for length in range(self._depth + 1)])
+        prices: Floats = space.log_factors(self._index, parents) + longer[list(map(len, parents))]
+        return prices
 
     def _order_of_cells(self, goal: Goal, cells: Floats) -> Ints:
         """Parent × position: the cells in their usual order, but a column's values by level."""

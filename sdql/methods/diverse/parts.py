@@ -41,7 +41,7 @@ class Parts:
         return whole
 
     def learn(self, goal: Goal, subgroup: Subgroup, sums: Floats) -> None:
-        self._sums.setdefault((goal, subgroup), sums.copy())
+        self._sums.setdefault((goal, subgroup), sums)
 
     def cell_sums(self, goal: Goal, subgroups: Sequence[Subgroup]) -> Floats:
         """Subgroup × cell × part × segment × lane."""

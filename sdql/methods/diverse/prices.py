@@ -86,12 +86,15 @@ class PricedSpace(SearchSpace):
         cuts = self.possible_cuts.get(index, {})
         surcharge = math.log(_SHARE_AT_EDGES / _SHARE_ANYWHERE) if cuts else 0.0
 
+        length_price = cache(self.length_price)
+
+        @cache
         def condition_price(selector: int) -> float:
             number, codes = index.cells(selector)
             return price(index.attributes[number], codes, cuts.get(index.attributes[number].name))
 
         prices = [
-            self.length_price(len(each)) + sum(map(condition_price, each)) + surcharge
+            length_price(len(each)) + sum(map(condition_price, each)) + surcharge
             for each in subgroups
         ]
         return np.array(prices)
