@@ -31,6 +31,9 @@ def client_of(cluster: object) -> Client:
     address = literal(shortened(cluster, 100))
     try:
         get_address_host_port(cluster)  # A client with a malformed one hangs as Python exits.
+    except (ValueError, NotImplementedError):
+        raise Error(f"{address} is not a scheduler's address", hint=hint) from None
+    try:
         return Client(cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except OSError:
         raise Error(f"no Dask scheduler answers at {address}", hint=hint) from None

@@ -145,6 +145,11 @@ def test_an_unreachable_scheduler():
         sdql.connect(cluster=f"tcp://127.0.0.1:{port}")
 
 
+def test_a_port_that_is_no_number():
+    with pytest.raises(sdql.Error, match=r"'127\.0\.0\.1:http' is not a scheduler's address"):
+        sdql.connect(cluster="127.0.0.1:http")
+
+
 def test_a_worker_that_dies_in_the_search_has_its_shard_rebuilt(client_with, files, monkeypatch):
     client, ask, victims = client_with(3), shards.Shards._ask, []
 

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from sdql.description import Condition, Value, identifier
+from sdql.description import Condition, identifier
 from sdql.errors import Error
 from sdql.goals import kinds
 from sdql.goals.effect import Difference, Effect, HazardRatio
 from sdql.index.index import Index
 from sdql.language import syntax
 from sdql.planning.goals.plan import (
+    NO,
+    YES,
     Comparison,
     GoalPlan,
     commonest_values,
+    flag_text,
     for_column,
     is_known,
     matches,
@@ -27,8 +30,6 @@ from sdql.planning.goals.survival import SurvivalPlan
 from sdql.planning.goals.target import TargetPlan
 from sdql.planning.table import Table
 from sdql.workspace import Workspace
-
-_FLAGS = ({"0", "1"}, {"false", "true"}, {"no", "yes"})
 
 
 @dataclass(frozen=True)
@@ -99,14 +100,14 @@ def _treatment(workspace: Workspace, table: Table, choice: syntax.Choice, arm: s
     if choice.condition:
         return for_column(choice.condition, table, arm)
     values = commonest_values(workspace, table, arm)
-    by_text: dict[str, Value] = {str(value).lower(): value for value, _ in values}
-    if len(values) != 2 or by_text.keys() not in _FLAGS:
+    yeses, noes = ([v for v, _ in values if flag_text(v) in side] for side in (YES, NO))
+    if (len(values), len(yeses), len(noes)) != (2, 1, 1):
         raise Error(
             f"cannot tell which value of {identifier(arm)} is the treatment: {values_text(values)}",
             choice.span,
             f"say which: EFFECT OF {identifier(arm)} = …",
         )
-    return Condition(arm, (by_text[max(by_text)],))
+    return Condition(arm, tuple(yeses))
 
 
 def _check_arms(

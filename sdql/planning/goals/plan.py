@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,6 +21,8 @@ from sdql.planning.types import Family
 from sdql.planning.words import conversion, stray_words
 from sdql.workspace import Workspace
 
+YES = ("1", "1.0", "true", "t", "yes", "y")
+NO = ("0", "-0", "false", "f", "no", "n")
 _MOST_SHOWN = 10
 
 
@@ -59,6 +62,11 @@ def is_known(table: Table, column: str) -> str:
         if table.family(column) is Family.REAL
         else known
     )
+
+
+def flag_text(value: Value) -> str:
+    """As `YES` and `NO` would spell it."""
+    return re.sub(r"\.0+$", "", str(value).lower())
 
 
 def note_missing(workspace: Workspace, n_left_out: int, columns: Sequence[str]) -> None:

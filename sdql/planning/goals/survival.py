@@ -15,9 +15,12 @@ from sdql.goals.survival import Survival
 from sdql.index.index import Index
 from sdql.language import syntax
 from sdql.planning.goals.plan import (
+    NO,
+    YES,
     Comparison,
     GoalPlan,
     commonest_values,
+    flag_text,
     for_column,
     is_known,
     matches,
@@ -40,8 +43,6 @@ _EVENT_NAMES = frozenset(
     | {"dead", "death", "died", "deceased", "observed", "eventobserved", "deathevent", "failure"}
     | {"osstatus", "osevent", "churn", "churned"}
 )
-_YES = ("1", "1.0", "true", "t", "yes", "y")
-_NO = ("0", "0.0", "-0.0", "false", "f", "no", "n")
 _MOST_CODES = 1000
 _MOST_LISTED = 30
 
@@ -146,7 +147,7 @@ def _is_yes(table: Table, event: str) -> str:
         return f"({quote(event)} = 1)"
     if table.types[event] == "BOOLEAN":
         return quote(event)
-    return f"(lower({quote(event)}::VARCHAR) IN ({literals(_YES)}))"
+    return f"(lower({quote(event)}::VARCHAR) IN ({literals(YES)}))"
 
 
 def _check_times(codes: Sequence[_Code], time: str, name: syntax.Name) -> None:
@@ -172,7 +173,7 @@ def _check_events(
 ) -> None:
     time, event = map(identifier, columns)
     censored = sorted(str(code.text) for code in codes if not code.is_event)
-    unclear = not named and not all(re.sub(r"\.0+$", "", text.lower()) in _NO for text in censored)
+    unclear = not named and not all(flag_text(text) in NO for text in censored)
     if unclear or len(censored) == len(codes):
         holds = values_text(commonest_values(workspace, table, columns[1]))
         fault = "cannot tell which value means an event" if unclear else "no row has an event"
