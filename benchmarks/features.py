@@ -1,7 +1,7 @@
 """Every method and statement on tables of many shapes: `python benchmarks/features.py`.
 
-Each figure is the wall time in seconds of one warm call, with default options. A * marks a search
-that stopped at its budget or at the TIMEOUT.
+Each figure is the least wall time in seconds of two or more calls, with default options. A * marks
+a search that stopped at its budget or the TIMEOUT. Growth is the time on 10M rows over that on 1M.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir
 from functools import partial
+from typing import NamedTuple
 
 import generated
 import sdql
@@ -45,19 +46,30 @@ STATEMENTS = {
     "READ, CSV": "CREATE OR REPLACE TEMP TABLE copied AS READ 'data.csv'",
 }
 
-Timer = Callable[[sdql.Connection], str]
+MOST_GROWTH = 12
 
 
-def timed(query: str, con: sdql.Connection) -> str:
+class Time(NamedTuple):
+    seconds: float
+    was_cut_short: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.3g}" + "*" * self.was_cut_short
+
+
+Timer = Callable[[sdql.Connection], Time]
+
+
+def timed(query: str, con: sdql.Connection) -> Time:
     notes: list[str] = []
     seconds = best_seconds(lambda: notes.extend(con.sql(query).notes), patience=0.3)
-    return f"{seconds:.3g}" + "*" * any("budget" in note or "TIMEOUT" in note for note in notes)
+    return Time(seconds, any("budget" in note or "TIMEOUT" in note for note in notes))
 
 
-def timed_command(query: str, _: sdql.Connection) -> str:
+def timed_command(query: str, _: sdql.Connection) -> Time:
     command = [sys.executable, "-m", "sdql", "data.parquet", "-c", query]
     run = partial(subprocess.run, command, check=True, capture_output=True)
-    return f"{best_seconds(run, patience=0.3):.3g}"
+    return Time(best_seconds(run, patience=0.3))
 
 
 def timers() -> dict[str, Timer]:
@@ -77,13 +89,20 @@ def timers() -> dict[str, Timer]:
     }
 
 
-def column(shape: str, chosen: Sequence[Timer]) -> Iterator[str]:
+def column(shape: str, chosen: Sequence[Timer]) -> Iterator[Time]:
     with tempfile.TemporaryDirectory() as folder, chdir(folder), sdql.connect() as con:
         con.sql(f"""CREATE TABLE data AS {SHAPES[shape]}; CREATE TABLE rules AS {RULES};
                     COPY data TO 'data.csv'; COPY data TO 'data.parquet'""")
         for timer in chosen:
             yield timer(con)
     print(f"timed {shape}", file=sys.stderr)
+
+
+def growth(short: Time, long: Time) -> str:
+    if short.was_cut_short or long.was_cut_short:
+        return ""
+    ratio = long.seconds / short.seconds
+    return f"{ratio:.1f}" + " (missed)" * (ratio > MOST_GROWTH)
 
 
 def main() -> None:
@@ -95,8 +114,11 @@ def main() -> None:
         name: each for name, each in timers().items() if any(w in name for w in arguments.only)
     }
     list(column("tiny", list(chosen.values())))  # Loads the kernels and the libraries.
-    columns = [list(column(shape, list(chosen.values()))) for shape in arguments.shapes]
-    print_table("Seconds", ["", *arguments.shapes], zip(chosen, *columns, strict=True))
+    times = {shape: list(column(shape, list(chosen.values()))) for shape in arguments.shapes}
+    columns = {shape: list(map(str, own)) for shape, own in times.items()}
+    if {"1M rows", "10M rows"} <= times.keys():
+        columns["growth"] = list(map(growth, times["1M rows"], times["10M rows"]))
+    print_table("Seconds", ["", *columns], zip(chosen, *columns.values(), strict=True))
 
 
 if __name__ == "__main__":

@@ -15,14 +15,14 @@ T = TypeVar("T")
 
 
 def best_seconds(work: Callable[[], object], patience: float = 2.0) -> float:
-    """The least wall time of up to nine runs. It stops early once `patience` seconds are spent."""
+    """The least wall time of two to nine runs. It stops early once `patience` seconds are spent."""
     best, spent = math.inf, 0.0
-    for _ in range(9):
+    for n_earlier in range(9):
         started = time.perf_counter()
         work()
         seconds = time.perf_counter() - started
         best, spent = min(best, seconds), spent + seconds
-        if spent > patience:
+        if n_earlier and spent > patience:
             break
     return best
 

@@ -96,7 +96,7 @@ class Held:
 
     @cached_property
     def state(self) -> _State:
-        rows = self.codes, self.distinct.counts, self.offsets, self.is_lean
+        rows = self.codes, self.distinct, self.offsets, self.is_lean
         return _State(Shard(*rows, get_worker().state.nthreads, lambda: None))
 
 

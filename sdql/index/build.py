@@ -12,22 +12,21 @@ import pyarrow as pa
 from numba.core import event
 from numpy.typing import NDArray
 
-from sdql.arrays import Codes, Ints, Keys
+from sdql.arrays import Codes, Keys
 from sdql.index import kernels
 from sdql.index.encoding import Encoding
 from sdql.index.index import Index, selector_offsets
 from sdql.index.memory import check_memory
 from sdql.index.numbers import changed_rows
-from sdql.index.outcomes import Distinct, Outcomes, first_rows, joined
+from sdql.index.outcomes import ROWS_FOR_AN_OUTCOME, Distinct, Outcomes, joined
 from sdql.index.shard import Shard
 from sdql.workspace import Workspace
 
 _BATCH_ROWS = 1 << 17
 _BATCH_CELLS = 1 << 25
-# Outcomes are held for this many rows, and then only the distinct ones. Where most are distinct
+# Outcomes are held for this many rows, and then only the distinct ones. Where those are many
 # that saves nothing, and they would be sorted twice.
 _CHUNK_ROWS = 1 << 22
-_ROWS_FOR_AN_OUTCOME = 16
 # Sorting copies this many columns at a time, so that the codes are never held twice.
 _MOVED_AT_ONCE = 20
 
@@ -44,10 +43,11 @@ def build_index(workspace: Workspace, encoding: Encoding, *, beside: Index | Non
     read = read_sorted(workspace, encoding)
     if read is None or len(read[1]) < encoding.n_rows:
         raise changed_rows()
-    outcomes, codes = _shared(read[0].outcomes(n_strata), beside), read[1]
+    distinct, codes = read
+    outcomes = _shared(distinct.outcomes(n_strata), beside)
     [(n_threads,)] = workspace.rows("SELECT current_setting('threads')")
     layout = selector_offsets(encoding.attributes), footprint.is_lean
-    shard = Shard(codes, outcomes.counts, *layout, n_threads, workspace.check_in)
+    shard = Shard(codes, distinct, *layout, n_threads, workspace.check_in)
     return Index(encoding.attributes, outcomes, shard)
 
 
@@ -62,10 +62,10 @@ def read_sorted(
 ) -> tuple[Distinct, Codes] | None:
     """The distinct outcomes, and the codes in their order, of up to `encoding.n_rows` rows."""
     codes = np.empty((encoding.n_rows, len(encoding.attributes)), np.uint8)
-    chunk_rows = max(_CHUNK_ROWS, _ROWS_FOR_AN_OUTCOME * encoding.n_outcomes)
+    chunk_rows = max(_CHUNK_ROWS, ROWS_FOR_AN_OUTCOME * encoding.n_outcomes)
     parts, own_keys = list[Distinct](), list[Keys]()
     for columns in _in_chunks(_read_into(codes, workspace, encoding), chunk_rows):
-        distinct, keys = Distinct.of(columns)
+        distinct, keys = encoding.sorter(columns)
         check(distinct)
         parts.append(distinct)
         own_keys.append(keys)
@@ -75,18 +75,18 @@ def read_sorted(
         distinct, positions = Distinct.merged(parts)
         keys = np.concatenate([own[own_keys.pop(0)] for own in positions])
     codes = codes[: len(keys)]
-    _sort_rows(workspace, codes, keys, distinct.counts)
+    _sort_rows(workspace, codes, keys, distinct)
     return distinct, codes
 
 
-def _sort_rows(workspace: Workspace, codes: Codes, keys: Keys, counts: Ints) -> None:
-    """Overwrites the keys."""
-    kernels.number_places(keys, first_rows(counts))
+def _sort_rows(workspace: Workspace, codes: Codes, keys: Keys, distinct: Distinct) -> None:
+    places = keys.copy()
+    kernels.number_places(places, distinct.first_rows.copy())
     for first in range(0, codes.shape[1], _MOVED_AT_ONCE):
         workspace.check_in()
         some = codes[:, first : first + _MOVED_AT_ONCE]
         moved = np.empty(some.shape, np.uint8)
-        kernels.scatter(codes, first, keys, moved)
+        kernels.scatter(codes, first, places, moved)
         some[:] = moved
         del moved  # Before the next is made.
 
@@ -121,10 +121,11 @@ def _in_chunks(
     for batch in batches:
         waiting.append(batch)
         if (n_rows := n_rows + len(batch[0])) >= chunk_rows:
-            yield joined(waiting)
-            waiting, n_rows = [], 0
+            chunk, waiting, n_rows = joined(waiting), [], 0
+            yield chunk
     if waiting:
-        yield joined(waiting)
+        chunk, waiting = joined(waiting), []
+        yield chunk
 
 
 class _CompileListener(event.Listener):  # type: ignore[misc]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -12,7 +12,7 @@ from sdql.description import literal, quote
 from sdql.index.attribute import Attribute, position_sql
 from sdql.index.index import selector_offsets
 from sdql.index.memory import Footprint
-from sdql.index.outcomes import Distinct
+from sdql.index.outcomes import Distinct, Sorter
 from sdql.index.shard import Rows
 
 # DuckDB runs an expression for each column faster than one on a list of columns, but takes far
@@ -43,6 +43,7 @@ class Encoding:
     attributes: tuple[Attribute, ...]
     n_outcomes: int = 0  # Roughly how many are distinct, where that could matter to memory.
     elsewhere: Elsewhere | None = None
+    sorter: Sorter = field(default_factory=Sorter)
 
     def footprint(self, is_brief: bool = False) -> Footprint:
         n_cells = int(selector_offsets(self.attributes)[-1])

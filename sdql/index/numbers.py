@@ -49,7 +49,9 @@ def without_nans(ascending: NDArray[Any]) -> NDArray[Any]:
 
 
 def first_of_each(ascending: NDArray[Any]) -> Flags:
-    return np.append(True, ascending[1:] != ascending[:-1])[: len(ascending)]
+    is_first = np.ones(len(ascending), bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=is_first[1:])
+    return is_first
 
 
 def read_ascending(workspace: Workspace, number: str, table: str, most_rows: int) -> NDArray[Any]:

@@ -11,10 +11,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Codes, Flags, Floats, Ints, Keys, Words
+from sdql.arrays import Codes, Flags, Floats, Ints, Words
 from sdql.index import kernels
 from sdql.index.intrinsics import LANES
-from sdql.index.outcomes import NO_RANK, Ranking, Tally, first_rows
+from sdql.index.outcomes import NO_RANK, Distinct, Ranking, Tally
 from sdql.threads import map_ahead
 
 # Work is measured in words read, of which a core does several in a nanosecond.
@@ -29,8 +29,6 @@ _BATCH_COUNTS = 1 << 22
 _MOST_PARENTS = 256
 _LEAST_SPAN = 512
 _SPARE_BITS = 1 << 34
-# From this many rows on, narrower keys are worth compiling a kernel for.
-_MANY_ROWS = 1 << 24
 
 _Part = TypeVar("_Part")
 
@@ -77,7 +75,7 @@ class Shard:
     def __init__(
         self,
         codes: Codes,
-        outcome_counts: Ints,
+        distinct: Distinct,
         offsets: Ints,
         is_lean: bool,
         n_threads: int,
@@ -86,8 +84,9 @@ class Shard:
         self.n_rows = len(codes)
         self.is_lean = is_lean
         self._codes = codes
-        self._outcome_counts = outcome_counts
-        self._first_rows = first_rows(outcome_counts)
+        self._distinct = distinct
+        self._n_outcomes = len(distinct.counts)
+        self._first_rows = distinct.first_rows
         self._offsets = offsets
         self._n_threads = n_threads
         self._check_in = check_in
@@ -131,7 +130,7 @@ class Shard:
         if tally.weights is None:
             if not self.is_lean or n_selectors == 1:
                 return self._by_kernel(tally, parents, firsts, n_selectors)
-            weighted = Tally(tally.breaks, np.zeros((len(self._outcome_counts), LANES - 1)))
+            weighted = Tally(tally.breaks, np.zeros((self._n_outcomes, LANES - 1)))
             return self._by_kernel(weighted, parents, firsts, n_selectors)[..., 0].astype(np.int64)
         counted = self._is_faster_to_count(parents, n_selectors)
         if not counted.any():
@@ -146,12 +145,12 @@ class Shard:
 
     def _is_faster_to_count(self, parents: Ints, n_selectors: int) -> Flags:
         """Counting takes 64 rows at a step, but every cell and outcome, however few the rows."""
-        counting = n_selectors * (self._n_words + _WORK_OF_A_COUNT * len(self._outcome_counts))
+        counting = n_selectors * (self._n_words + _WORK_OF_A_COUNT * self._n_outcomes)
         n_codes = self._codes.shape[1] if n_selectors > 1 else 0
         least_size = counting // (_WORK_OF_A_ROW + 2 * _WORK_OF_A_CODE * n_codes)
         if self.n_rows < max(least_size, _FEWEST_TO_COUNT) or (self.is_lean and n_selectors > 1):
             return np.zeros(len(parents), bool)
-        whole = Tally(np.array([0, len(self._outcome_counts)]))
+        whole = Tally(np.array([0, self._n_outcomes]))
         sizes = self._by_kernel(whole, parents, np.ones(len(parents), np.int64), 1)
         is_large: Flags = sizes[:, 0, 0] > least_size
         return is_large
@@ -171,7 +170,13 @@ class Shard:
             result, kernel = np.zeros(shape, np.int64), partial(kernels.count, self._bitmaps)
             work_each = (self._n_words + 8 * len(bounds)) * (n_selectors + parents.shape[1])
         else:
-            rows = self._bitmaps, self._codes, self._offsets, self._keys, tally.weights
+            rows = (
+                self._bitmaps,
+                self._codes,
+                self._offsets,
+                self._distinct.sorted_keys,
+                tally.weights,
+            )
             result, kernel = np.zeros((*shape, LANES)), partial(kernels.add_up, *rows)
             n_codes = self._codes.size if n_selectors > 1 else 0
             work_each = len(self._codes) * _WORK_OF_A_ROW // 2 + n_codes * _WORK_OF_A_CODE // 2
@@ -196,20 +201,15 @@ class Shard:
     def lowest_two(self, ranking: Ranking, parents: Ints) -> Ints:
         """See `kernels.lowest_two`."""
         if ranking not in self._word_orders:
-            lowest = np.minimum.reduceat(ranking.ranks[self._keys], range(0, self.n_rows, 64))
+            lowest = np.minimum.reduceat(
+                ranking.ranks[self._distinct.sorted_keys], range(0, self.n_rows, 64)
+            )
             self._word_orders[ranking] = np.argsort(lowest), np.sort(lowest)
         found = np.full((len(parents), 2), NO_RANK)
-        rows = self._bitmaps, self._keys, ranking.ranks, *self._word_orders[ranking]
+        rows = self._bitmaps, self._distinct.sorted_keys, ranking.ranks, *self._word_orders[ranking]
         self._check_in()
         kernels.lowest_two(*rows, parents, found)
         return found
-
-    @cached_property
-    def _keys(self) -> Keys:
-        """Each row's place among the distinct outcomes."""
-        n_keys = len(self._outcome_counts)
-        kind: Any = np.uint16 if n_keys <= 1 << 16 and self.n_rows > _MANY_ROWS else np.int32
-        return np.repeat(np.arange(n_keys, dtype=kind), self._outcome_counts)
 
     def shuffles(self, stratum_breaks: Ints, seed: int, n_shuffles: int) -> Iterator[Shard]:
         """Rows start in the order of their codes, so a seed means the same however they came."""
@@ -221,7 +221,7 @@ class Shard:
         def shuffled(_: int) -> Shard:
             for start, stop in pairwise(bounds):
                 generator.shuffle(order[start:stop])
-            rows = self._codes.take(order, axis=0), self._outcome_counts, self._offsets
+            rows = self._codes.take(order, axis=0), self._distinct, self._offsets
             return Shard(*rows, self.is_lean, self._n_threads, self._check_in)
 
         # One at a time, since each shuffle starts from the last.

@@ -42,17 +42,29 @@ def _by_counting(column: NDArray[Any], top: Any, n_slots: int) -> Unique:
     depths, slots = np.empty(len(column), np.int32), np.zeros(n_slots, np.int32)
     np.subtract(top, column, out=depths, casting="unsafe")
     _count_into(slots, depths)
-    occurring = np.flatnonzero(slots)
-    counts = slots[occurring].astype(np.int64)
-    slots[occurring] = np.arange(len(occurring), dtype=np.int32)
-    return Unique((top - occurring).astype(column.dtype, copy=False), counts, slots[depths])
+    n_values = np.count_nonzero(slots)
+    occurring, counts = np.empty(n_values, np.int32), np.empty(n_values, np.int64)
+    _number_slots(slots, depths, occurring, counts)
+    return Unique((top - occurring).astype(column.dtype, copy=False), counts, depths)
 
 
 @kernel
 def _count_into(slots: Keys, depths: Keys) -> None:
-    """`np.bincount` would make a copy twice as wide."""
+    """On long columns, the copies that NumPy would make cost more than the work."""
     for row in range(len(depths)):
         slots[np.uint64(depths[row])] += 1
+
+
+@kernel
+def _number_slots(slots: Keys, depths: Keys, occurring: Keys, counts: Ints) -> None:
+    """Lists the filled slots with their counts, and turns each depth into its place in the list."""
+    key = slot = 0
+    while key < len(counts):
+        occurring[key], counts[key] = slot, slots[slot]
+        slots[slot] = key
+        key, slot = key + (counts[key] > 0), slot + 1
+    for row in range(len(depths)):
+        depths[row] = slots[np.uint64(depths[row])]
 
 
 def _by_sorting(column: NDArray[Any]) -> Unique:

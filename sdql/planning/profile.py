@@ -94,7 +94,8 @@ def _numbers(
         fetched = workspace.arrays(f"SELECT {selected} FROM {table.sql}")
         for column, values in zip(group, fetched, strict=True):
             present = values.compressed() if isinstance(values, np.ma.MaskedArray) else values
-            yield column, Numbers.of(np.sort(present))
+            present.sort()
+            yield column, Numbers.of(present)
 
 
 def _long_column(workspace: Workspace, table: Table, n_rows: int, number: str) -> Numbers:

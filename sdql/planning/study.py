@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from sdql.description import identifier, quote
@@ -13,6 +13,7 @@ from sdql.goals.goal import Goal
 from sdql.index.attribute import Attribute
 from sdql.index.encoding import Encoding
 from sdql.index.index import Index
+from sdql.index.outcomes import Sorter
 from sdql.language import syntax
 from sdql.planning.bins import AsCategories, At, Bins, bin_text
 from sdql.planning.goals.effect import plan_effect
@@ -42,6 +43,7 @@ class Study:
     comparison: Comparison
     strata: tuple[Attribute, ...]
     n_outcomes: int  # See `Encoding`.
+    sorter: Sorter = field(default_factory=Sorter)
 
     @property
     def table(self) -> Table:
@@ -51,7 +53,8 @@ class Study:
     def encoding(self, attributes: Sequence[Attribute]) -> Encoding:
         goal = self.goal
         rows = goal.table.sql, goal.n_rows, goal.outcome
-        return Encoding(*rows, self.strata, tuple(attributes), self.n_outcomes, goal.table.shares)
+        columns = self.strata, tuple(attributes)
+        return Encoding(*rows, *columns, self.n_outcomes, goal.table.shares, self.sorter)
 
     def goals(self, index: Index) -> Sequence[Goal]:
         return self.goal.goals(index, self.comparison)

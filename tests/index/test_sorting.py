@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sdql.index.outcomes import Distinct
+from sdql.index.outcomes import Distinct, Sorter
 from sdql.index.sorting import unique
 
 random = np.random.default_rng(0)
@@ -45,3 +45,19 @@ def test_several_columns(names):
     np.testing.assert_array_equal(np.column_stack(distinct.columns), expected[::-1])
     np.testing.assert_array_equal(distinct.counts, expected_counts[::-1])
     np.testing.assert_array_equal(expected[::-1][keys], rows)
+
+
+def test_more_pairs_than_32_bits_can_number():
+    rows = random.normal(size=(50_000, 2))
+    distinct, keys = Distinct.of(list(rows.T))
+    np.testing.assert_array_equal(np.column_stack(distinct.columns), np.unique(rows, axis=0)[::-1])
+    np.testing.assert_array_equal(distinct.columns[1][keys], rows[:, 1])
+
+
+def test_a_sorter_sorts_again_only_if_the_rows_come_in_another_order():
+    sorter, column = Sorter(), COLUMNS["all different"]
+    distinct, _ = sorter([column])
+    assert sorter([column.copy()])[0] is distinct
+    reversed_column = column[::-1].copy()
+    distinct, keys = sorter([reversed_column])
+    np.testing.assert_array_equal(distinct.columns[0][keys], reversed_column)

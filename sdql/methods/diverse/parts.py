@@ -10,7 +10,8 @@ import numpy as np
 
 from sdql.arrays import Floats, Ints
 from sdql.goals.goal import Goal
-from sdql.index.index import Index, Subgroup, as_matrix
+from sdql.index.index import EVERY_ROW, Index, Subgroup, as_matrix
+from sdql.index.intrinsics import LANES
 from sdql.index.outcomes import Tally
 
 # The smallest parts beyond these hold too few rows to tell much, and are left out of the contrast.
@@ -46,10 +47,13 @@ class Parts:
     def cell_sums(self, goal: Goal, subgroups: Sequence[Subgroup]) -> Floats:
         """Subgroup × cell × part × segment × lane."""
         index = self._index
-        if len(self._cell_sums) * index.n_cells * self.whole(goal).size > index.n_rows:
+        n_sums = len(self) * len(goal.contrast.tally.breaks) * LANES
+        if len(self._cell_sums) * index.n_cells * n_sums > index.n_rows:
             sums = self._added(index.tally_cells, goal, subgroups)
         else:
             sums = self._recalled(self._cell_sums, index.tally_cells, goal, subgroups)
+        if () in subgroups:
+            self.learn(goal, (), sums[subgroups.index(()), :, EVERY_ROW].copy())
         return sums.swapaxes(1, 2)
 
     def _added(self, add: _Adder, goal: Goal, subgroups: Sequence[Subgroup]) -> Floats:
