@@ -14,7 +14,7 @@ import numpy as np
 
 from sdql.arrays import Floats
 from sdql.index.index import Subgroup
-from sdql.index.outcomes import Outcomes, Tally
+from sdql.index.outcomes import Tally
 
 
 class Contrast(Protocol):
@@ -37,17 +37,6 @@ class ScoreContrast:
 
     tally: Tally
     has_own_spread: bool  # Whether a subgroup's spread may differ without its mean doing so.
-
-    @classmethod
-    def of(
-        cls, scores: Floats, outcomes: Outcomes, *, has_own_spread: bool = False
-    ) -> ScoreContrast:
-        powers = np.empty((len(scores), 3))
-        scaled, squares, cubes = powers.T
-        np.divide(scores, max(scores.max(), -scores.min()) or 1.0, out=scaled)
-        np.square(scaled, out=squares)
-        np.multiply(squares, scaled, out=cubes)
-        return cls(Tally(outcomes.stratum_breaks, powers), has_own_spread)
 
     def rechecked(self, z_score: float, subgroup: Subgroup, parts: Sequence[Subgroup]) -> float:
         return z_score

@@ -154,12 +154,9 @@ class Difference(Effect):
 
     @outcome_property
     def weights(self) -> Floats:
-        weights = np.zeros((len(self.values), 3))
-        centred, squares, _ = weights.T
         centre = np.average(self.values, weights=self.index.outcomes.counts)
-        np.subtract(self.values, centre, out=centred)
-        np.square(centred, out=squares)
-        return weights
+        centred: Floats = self.values - centre
+        return centred.reshape(-1, 1)
 
     @outcome_property
     def _overall_variance(self) -> float:

@@ -134,9 +134,8 @@ class ScoredGoal(Goal):
 
     @outcome_property
     def contrast(self) -> Contrast:
-        return ScoreContrast.of(
-            self.scores, self.index.outcomes, has_own_spread=self.has_own_spread
-        )
+        tally = Tally.of_powers(self.index.outcomes.stratum_breaks, self.scores)
+        return ScoreContrast(tally, self.has_own_spread)
 
 
 def turned(statistics: Statistics, **recipes: Callable[[Statistics], Any]) -> Statistics:

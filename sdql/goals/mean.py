@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sdql.arrays import Floats
+from sdql.arrays import Floats, Ints
 from sdql.goals import kinds
 from sdql.goals.goal import Columns, LazyStatistics, ScoredGoal, outcome_property, turned
 from sdql.goals.measure import Statistics
@@ -65,19 +66,25 @@ class Mean(ScoredGoal):
     def _centres(self) -> Floats:
         return stratum_means(self.index.outcomes, self.values)
 
-    @property
+    @outcome_property
     def scores(self) -> Floats:
-        assert self.tally.weights is not None
-        return self.tally.weights[:, 0]
+        scores = self.index.outcomes.spread(-self._centres)
+        scores += self.values
+        return scores
 
     @outcome_property
     def tally(self) -> Tally:
-        weights = np.empty((len(self.values), 3))
+        return Tally.of_powers(self.index.outcomes.stratum_breaks, self.scores)
+
+    @outcome_property
+    def _one_sided_tally(self) -> Tally:
+        """For bounds. Its last weight is the square of a deviation upwards."""
+        weights = np.empty((len(self.scores), 3))
         deviations, squares, squares_above = weights.T
-        np.subtract(self.values, self.index.outcomes.spread(self._centres), out=deviations)
+        deviations[:] = self.scores
         np.square(deviations, out=squares)
         np.multiply(squares, deviations > 0, out=squares_above)
-        return Tally(self.index.outcomes.stratum_breaks, weights)
+        return Tally(self.tally.breaks, weights)
 
     @outcome_property
     def _totals(self) -> Floats:
@@ -121,11 +128,21 @@ class Mean(ScoredGoal):
             baseline_size=lambda known: known["baseline"].sizes.sum(-1),
             baseline_mean=lambda known: mean_of(known["baseline"]),
             baseline_std=lambda known: np.sqrt(known["baseline"].variance(noise)),
-            squares_above=lambda _: sums[..., 3].sum(-1),
-            squares_below=lambda _: np.maximum(inside.squares - sums[..., 3], 0).sum(-1),
             terms=terms,
             degrees=degrees,
         )
+
+    def statistics(self, subgroups: Subgroups) -> Statistics:
+        return _with_sides(
+            super().statistics(subgroups),
+            lambda: self.index.tally(self._one_sided_tally, subgroups),
+        )
+
+    def cell_sums(self, parents: Subgroups, first_attributes: Ints) -> Floats:
+        return self.index.tally_cells(self._one_sided_tally, parents, first_attributes)
+
+    def hopeful_statistics(self, cell_sums: NDArray[Any]) -> Statistics:
+        return _with_sides(self.statistics_of(cell_sums), lambda: cell_sums)
 
     def opposite(self, statistics: Statistics) -> Statistics:
         return turned(
@@ -156,6 +173,15 @@ class Mean(ScoredGoal):
 
     def log_tails(self, subgroups: Subgroups) -> Floats:
         return self.score_distribution.log_p_of(self.index.tally(self.tally, subgroups))
+
+
+def _with_sides(statistics: Statistics, one_sided_sums: Callable[[], Floats]) -> Statistics:
+    return turned(
+        statistics,
+        squares=lambda _: np.moveaxis(one_sided_sums()[..., 2:], -1, 0),
+        squares_above=lambda known: known["squares"][1].sum(-1),
+        squares_below=lambda known: np.maximum(np.subtract(*known["squares"]), 0).sum(-1),
+    )
 
 
 def _t_statistics(statistics: Statistics) -> Floats:

@@ -100,9 +100,7 @@ class Survival(ScoredGoal):
 
     @outcome_property
     def _event_tally(self) -> Tally:
-        weights = np.zeros((len(self.is_event), 3))
-        weights[:, 0] = self.is_event
-        return Tally(np.array([0, len(weights)]), weights)
+        return Tally.of_powers(np.array([0, len(self.is_event)]), self.is_event.astype(float))
 
     @cached_property
     def _mean_time(self) -> Mean:

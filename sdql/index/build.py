@@ -18,7 +18,7 @@ from sdql.index.encoding import Encoding
 from sdql.index.index import Index, selector_offsets
 from sdql.index.memory import check_memory
 from sdql.index.numbers import changed_rows
-from sdql.index.outcomes import ROWS_FOR_AN_OUTCOME, Distinct, Outcomes, joined
+from sdql.index.outcomes import ROWS_FOR_AN_OUTCOME, Distinct, Outcomes
 from sdql.index.shard import Shard
 from sdql.workspace import Workspace
 
@@ -62,10 +62,10 @@ def read_sorted(
 ) -> tuple[Distinct, Codes] | None:
     """The distinct outcomes, and the codes in their order, of up to `encoding.n_rows` rows."""
     codes = np.empty((encoding.n_rows, len(encoding.attributes)), np.uint8)
-    chunk_rows = max(_CHUNK_ROWS, ROWS_FOR_AN_OUTCOME * encoding.n_outcomes)
+    chunk_rows = min(max(_CHUNK_ROWS, ROWS_FOR_AN_OUTCOME * encoding.n_outcomes), len(codes))
+    chunks = _in_chunks(_read_into(codes, workspace, encoding), chunk_rows)
     parts, own_keys = list[Distinct](), list[Keys]()
-    for columns in _in_chunks(_read_into(codes, workspace, encoding), chunk_rows):
-        distinct, keys = encoding.sorter(columns)
+    for distinct, keys in map(encoding.sorter, chunks):
         check(distinct)
         parts.append(distinct)
         own_keys.append(keys)
@@ -107,7 +107,7 @@ def _read_into(
             by_column[coded.positions] = column.reshape(len(batch), -1).T
         kernels.transpose(by_column, codes[start:n_read])
         workspace.report("reading", n_read / encoding.n_rows)
-        yield [column.copy() for column in columns[:n_leading]]
+        yield columns[:n_leading]
 
 
 def _flat(column: pa.Array) -> NDArray[Any]:
@@ -117,15 +117,18 @@ def _flat(column: pa.Array) -> NDArray[Any]:
 def _in_chunks(
     batches: Iterable[Sequence[NDArray[Any]]], chunk_rows: int
 ) -> Iterator[list[NDArray[Any]]]:
-    waiting, n_rows = [], 0
+    """Each chunk takes the place of the last."""
+    chunk, n_rows = list[NDArray[Any]](), 0
     for batch in batches:
-        waiting.append(batch)
-        if (n_rows := n_rows + len(batch[0])) >= chunk_rows:
-            chunk, waiting, n_rows = joined(waiting), [], 0
-            yield chunk
-    if waiting:
-        chunk, waiting = joined(waiting), []
-        yield chunk
+        chunk = chunk or [np.empty(chunk_rows, column.dtype) for column in batch]
+        if n_rows + len(batch[0]) > chunk_rows:
+            yield [column[:n_rows] for column in chunk]
+            n_rows = 0
+        start, n_rows = n_rows, n_rows + len(batch[0])
+        for column, own in zip(chunk, batch, strict=True):
+            column[start:n_rows] = own
+    if n_rows:
+        yield [column[:n_rows] for column in chunk]
 
 
 class _CompileListener(event.Listener):  # type: ignore[misc]

@@ -144,6 +144,14 @@ def _list_rows(cover: Words, first_row: int, rows: Keys) -> int:
 
 
 @kernel
+def _lanes(weights: Floats, key: Any) -> tuple[float, float, float, float]:
+    first = weights[key, 0]
+    if weights.shape[1] == 1:
+        return 1.0, first, first * first, first * first * first
+    return 1.0, first, weights[key, 1], weights[key, 2]
+
+
+@kernel
 def _add_rows(
     rows: Keys, codes: Codes, places: Ints, first: int, keys: Keys, weights: Floats, sums: Floats
 ) -> None:
@@ -152,7 +160,7 @@ def _add_rows(
     for position in range(len(rows)):
         row = np.uint64(rows[position])
         key = np.uint64(keys[row])
-        lanes = (1.0, weights[key, 0], weights[key, 1], weights[key, 2])
+        lanes = _lanes(weights, key)
         if weights.shape[1] == LANES:
             slope = weights[key, 3]
             accumulate(sums, 0, lanes, slope)
@@ -210,10 +218,10 @@ def weigh(counts: Ints, breaks: Ints, weights: Floats, sums: Floats) -> None:
         for segment in range(len(breaks) - 1):
             size = first = second = third = 0.0
             for key in range(np.uint64(breaks[segment]), np.uint64(breaks[segment + 1])):
-                n_rows = float(counts[i, key])
-                first += n_rows * weights[key, 0]
-                second += n_rows * weights[key, 1]
-                third += n_rows * weights[key, 2]
+                n_rows, lanes = float(counts[i, key]), _lanes(weights, key)
+                first += n_rows * lanes[1]
+                second += n_rows * lanes[2]
+                third += n_rows * lanes[3]
                 if weights.shape[1] == LANES:
                     third += n_rows * (size + (n_rows - 1) / 2) * weights[key, 3]
                 size += n_rows

@@ -62,11 +62,16 @@ class Tally:
 
     `breaks` are positions in `Outcomes`, from 0 to its length. Without weights the result is a
     count. With them it is four sums: of 1, and of the three weights of each row's outcome. A
-    fourth weight, if given, adds to the last sum once for each earlier row in the segment.
+    fourth weight, if given, adds to the last sum once for each earlier row in the segment. A lone
+    weight stands for itself, its square and its cube.
     """
 
     breaks: Ints
     weights: Floats | None = None
+
+    @classmethod
+    def of_powers(cls, breaks: Ints, values: Floats) -> Tally:
+        return cls(breaks, np.ascontiguousarray(values).reshape(-1, 1))
 
     def among(self, positions: Keys) -> Tally:
         """For rows that have only these outcomes."""
@@ -124,7 +129,8 @@ class Distinct:
     @classmethod
     def merged(cls, parts: Sequence[Distinct]) -> tuple[Distinct, list[Keys]]:
         """With the positions among them of each part's own."""
-        whole, keys = cls.of(joined([part.columns for part in parts]))
+        by_column = zip(*(part.columns for part in parts), strict=True)
+        whole, keys = cls.of(list(map(np.concatenate, by_column)))
         counts = np.bincount(keys, np.concatenate([part.counts for part in parts]))
         ends = np.cumsum([len(part.counts) for part in parts])
         return cls(whole.columns, counts.astype(np.int64)), np.split(keys, ends[:-1])
@@ -176,8 +182,3 @@ class Sorter:
 
 def _digest(columns: Sequence[NDArray[Any]]) -> tuple[bytes, ...]:
     return tuple(sha256(column.data).digest() for column in columns)
-
-
-def joined(batches: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
-    """The columns of several batches of rows, end to end."""
-    return [np.concatenate(parts) for parts in zip(*batches, strict=True)]

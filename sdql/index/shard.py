@@ -130,7 +130,7 @@ class Shard:
         if tally.weights is None:
             if not self.is_lean or n_selectors == 1:
                 return self._by_kernel(tally, parents, firsts, n_selectors)
-            weighted = Tally(tally.breaks, np.zeros((self._n_outcomes, LANES - 1)))
+            weighted = Tally.of_powers(tally.breaks, np.zeros(self._n_outcomes))
             return self._by_kernel(weighted, parents, firsts, n_selectors)[..., 0].astype(np.int64)
         counted = self._is_faster_to_count(parents, n_selectors)
         if not counted.any():

@@ -191,8 +191,7 @@ class Normals(Code):
         for values in outcomes.values:
             deviations = values - np.average(values, weights=outcomes.counts)
             z = deviations / math.sqrt(np.average(deviations**2, weights=outcomes.counts))
-            weights = np.column_stack([z, z**2, np.zeros(len(z))])
-            self.tallies.append(Tally(np.array([0, len(outcomes)]), weights))
+            self.tallies.append(Tally.of_powers(np.array([0, len(outcomes)]), z))
             self._nearness.append(_Nearness(index, z))
         n = np.maximum(np.arange(index.n_rows + 3), 1)
         self._by_usage = n / 2 - 1 + _LOG_E * gammaln(n / 2) - np.log2(n + 1) / 2

@@ -23,7 +23,7 @@ from sdql.workspace import Workspace
 MOST_VALUES = MOST_CELLS - 1
 # Numbers are sorted in NumPy, which is several times faster than DuckDB's exact quantiles. This
 # many are held at once, or one column if that is more.
-_NUMBERS_AT_ONCE = 1 << 24
+_NUMBERS_AT_ONCE = 1 << 23
 # A scan for each column counts its values twice as fast, but DuckDB must plan each, at a cost
 # that grows with the table's width. So it takes this many rows for each column of the table.
 _ROWS_WORTH_A_SCAN = 1_500

@@ -84,7 +84,7 @@ def test_a_union_that_lost_its_bitmap_gets_it_back(con, monkeypatch):
         assert index.sizes([(union,)]) == cells[[5 + code for code in codes]].sum()
 
 
-@pytest.mark.parametrize("n_weights", [3, 4])
+@pytest.mark.parametrize("n_weights", [1, 3, 4])
 @pytest.mark.parametrize("by_counting", [[False] * 3, [True] * 3, [True, False, True]])
 def test_counting_few_outcomes_gives_the_sums_of_their_rows(
     con, monkeypatch, n_weights, by_counting
@@ -93,7 +93,8 @@ def test_counting_few_outcomes_gives_the_sums_of_their_rows(
     monkeypatch.setattr(shard_module, "_BATCH_COUNTS", 100)
     index, cells = built(con, 700, n_outcomes=7)
     weights = np.random.default_rng(1).random((7, n_weights))
-    by_row = np.pad(weights, [(0, 0), (0, 4 - n_weights)]).repeat(100, axis=0)
+    full = weights ** [1, 2, 3] if n_weights == 1 else weights
+    by_row = np.pad(full, [(0, 0), (0, 4 - full.shape[1])]).repeat(100, axis=0)
     breaks = np.array([0, 2, 2, 7])
     sums = index.tally_cells(Tally(breaks, weights), [(0,), (1,), (2,)])
     for parent, cell, segment in np.ndindex(sums.shape[:3]):
