@@ -91,15 +91,15 @@ def log_rank(first: LifeTable, second: LifeTable) -> tuple[Floats, Floats]:
     """Observed minus expected events of each of many samples against one other, with variances."""
     excess, variance = np.zeros(len(first.at_risk)), np.zeros(len(first.at_risk))
     for sample in range(len(excess)):
-        for time in range(len(second.at_risk) - 1, -1, -1):
-            own, other = first.at_risk[sample, time], second.at_risk[time]
-            at_risk, events = own + other, first.events[sample, time] + second.events[time]
-            if own and other and events:
-                share = own / at_risk
-                excess[sample] += first.events[sample, time] - events * share
-                variance[sample] += (
-                    events * (at_risk - events) / (at_risk - 1) * share * (1 - share)
-                )
+        gaps = spreads = 0.0
+        for time in range(len(second.at_risk)):
+            own, other = float(first.at_risk[sample, time]), float(second.at_risk[time])
+            own_events, other_events = first.events[sample, time], second.events[time]
+            at_risk, events = own + other, own_events + other_events
+            if own and other:
+                gaps += (own_events * other - other_events * own) / at_risk
+                spreads += events * (at_risk - events) * own * other / (at_risk**2 * (at_risk - 1))
+        excess[sample], variance[sample] = gaps, spreads
     return excess, variance
 
 
