@@ -21,11 +21,12 @@ from sdql.cluster.share import Share
 from sdql.cluster.workers import Task, Workers
 from sdql.errors import Error
 from sdql.index.build import read_sorted
+from sdql.index.distinct import Distinct
 from sdql.index.encoding import Encoding
 from sdql.index.index import selector_offsets
 from sdql.index.intrinsics import LANES
 from sdql.index.numbers import changed_rows
-from sdql.index.outcomes import NO_RANK, Distinct, Ranking, Tally
+from sdql.index.outcomes import NO_RANK, Ranking, Tally
 from sdql.index.shard import Shard, sums_by_counting
 
 MOST_OUTCOMES = 1_000_000
@@ -181,9 +182,8 @@ class Shards:
         return sums
 
     def lowest_two(self, ranking: Ranking, parents: Ints) -> Ints:
-        ranks = np.hstack(
-            self._ask(Shard.lowest_two, ranking, parents), dtype=np.int64, casting="unsafe"
-        )
+        parts = self._ask(Shard.lowest_two, ranking, parents)
+        ranks = np.hstack([part.astype(np.int64) for part in parts])
         first = ranks.min(axis=1, keepdims=True)
         return np.column_stack([first, np.where(ranks > first, ranks, NO_RANK).min(axis=1)])
 

@@ -16,10 +16,10 @@ from sdql.cluster.share import ROW_NUMBER, Share, deal
 from sdql.cluster.workers import Task, Workers
 from sdql.description import identifier
 from sdql.errors import Error, listing
+from sdql.index.distinct import Distinct
 from sdql.index.encoding import Encoding
 from sdql.index.memory import Footprint
 from sdql.index.numbers import Numbers
-from sdql.index.outcomes import Distinct
 from sdql.workspace import Workspace
 
 # From one worker, in answer to one query.

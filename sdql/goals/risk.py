@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sdql.arrays import Codes, Flags, Floats, Ints, Keys
+from sdql.index.distinct import sort_outcomes
 from sdql.index.intrinsics import kernel
-from sdql.index.outcomes import breaks_of, sort_outcomes
+from sdql.index.outcomes import breaks_of
 
 Z_95 = 1.959963984540054
 _ROUGH_POINTS = 4

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Codes, Keys
 from sdql.index import kernels
+from sdql.index.distinct import ROWS_FOR_AN_OUTCOME, Distinct
 from sdql.index.encoding import Encoding
 from sdql.index.index import Index, selector_offsets
 from sdql.index.memory import check_memory
 from sdql.index.numbers import changed_rows
-from sdql.index.outcomes import ROWS_FOR_AN_OUTCOME, Distinct, Outcomes
+from sdql.index.outcomes import Outcomes
 from sdql.index.shard import Shard
 from sdql.workspace import Workspace
 

@@ -10,9 +10,9 @@ from typing import NamedTuple, Protocol
 
 from sdql.description import literal, quote
 from sdql.index.attribute import Attribute, position_sql
+from sdql.index.distinct import Distinct, Sorter
 from sdql.index.index import selector_offsets
 from sdql.index.memory import Footprint
-from sdql.index.outcomes import Distinct, Sorter
 from sdql.index.shard import Rows
 
 # DuckDB runs an expression for each column faster than one on a list of columns, but takes far

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from sdql.arrays import Codes, Flags, Floats, Ints, Words
 from sdql.index import kernels
+from sdql.index.distinct import Distinct
 from sdql.index.intrinsics import LANES
-from sdql.index.outcomes import NO_RANK, Distinct, Ranking, Tally
+from sdql.index.outcomes import NO_RANK, Ranking, Tally
 from sdql.threads import map_ahead
 
 # Work is measured in words read, of which a core does several in a nanosecond.
@@ -170,13 +171,8 @@ class Shard:
             result, kernel = np.zeros(shape, np.int64), partial(kernels.count, self._bitmaps)
             work_each = (self._n_words + 8 * len(bounds)) * (n_selectors + parents.shape[1])
         else:
-            rows = (
-                self._bitmaps,
-                self._codes,
-                self._offsets,
-                self._distinct.sorted_keys,
-                tally.weights,
-            )
+            keys = self._distinct.sorted_keys
+            rows = self._bitmaps, self._codes, self._offsets, keys, tally.weights
             result, kernel = np.zeros((*shape, LANES)), partial(kernels.add_up, *rows)
             n_codes = self._codes.size if n_selectors > 1 else 0
             work_each = len(self._codes) * _WORK_OF_A_ROW // 2 + n_codes * _WORK_OF_A_CODE // 2
@@ -200,15 +196,13 @@ class Shard:
 
     def lowest_two(self, ranking: Ranking, parents: Ints) -> Ints:
         """See `kernels.lowest_two`."""
+        self._check_in()
+        keys, ranks = self._distinct.sorted_keys, ranking.ranks
         if ranking not in self._word_orders:
-            lowest = np.minimum.reduceat(
-                ranking.ranks[self._distinct.sorted_keys], range(0, self.n_rows, 64)
-            )
+            lowest = np.minimum.reduceat(ranks[keys], np.arange(0, self.n_rows, 64))
             self._word_orders[ranking] = np.argsort(lowest), np.sort(lowest)
         found = np.full((len(parents), 2), NO_RANK)
-        rows = self._bitmaps, self._distinct.sorted_keys, ranking.ranks, *self._word_orders[ranking]
-        self._check_in()
-        kernels.lowest_two(*rows, parents, found)
+        kernels.lowest_two(self._bitmaps, keys, ranks, *self._word_orders[ranking], parents, found)
         return found
 
     def shuffles(self, stratum_breaks: Ints, seed: int, n_shuffles: int) -> Iterator[Shard]:

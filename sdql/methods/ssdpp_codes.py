@@ -195,6 +195,7 @@ class Normals(Code):
             self._nearness.append(_Nearness(index, z))
         n = np.maximum(np.arange(index.n_rows + 3), 1)
         self._by_usage = n / 2 - 1 + _LOG_E * gammaln(n / 2) - np.log2(n + 1) / 2
+        self._best_priming = self._priming(1, -1)  # One deviation to either side of the mean.
 
     def _gain(self, n: Any, squares: Any, spread: Any) -> Any:
         """The cost of n values under the table's normal, less that under their own."""
@@ -204,19 +205,16 @@ class Normals(Code):
     def ceilings(self, sums: Sequence[NDArray[Any]]) -> tuple[Ints, Floats]:
         usages = sums[0][0].astype(np.int64)
         noise = 1e-15 * self._index.n_rows * self._index.n_cells
-        best_pair = self._priming(1, -1)  # One deviation to either side of the mean.
         savings = np.zeros(usages.shape)
         for _, total, squares, _ in sums:
             spread = np.maximum(squares - total**2 / np.maximum(usages, 1) - noise, 1e-300)
-            savings += self._gain(usages, squares, spread) - best_pair
+            savings += self._gain(usages, squares, spread) - self._best_priming
         return usages, savings
 
     def shortfalls(self, subgroups: Ints) -> Floats:
         """How far each ceiling is too high for having assumed the best pair."""
-        pairs = (nearness.nearest_two(subgroups) for nearness in self._nearness)
-        shortfalls: Floats = np.sum(
-            [self._priming(*pair) - self._priming(1, -1) for pair in pairs], 0
-        )
+        primings = [self._priming(*each.nearest_two(subgroups)) for each in self._nearness]
+        shortfalls: Floats = (np.array(primings) - self._best_priming).sum(0)
         return shortfalls
 
     def _priming(self, a: Any, b: Any) -> Any:
@@ -233,9 +231,8 @@ class Normals(Code):
             usages, total, squares, _ = self._index.tally(tally, subgroups)[:, 0].T
             a, b = nearness.nearest_two(subgroups)
             spread = np.maximum(squares - total**2 / usages, (a - b) ** 2 / 2)  # Despite rounding.
-            savings.append(
-                self._gain(usages.astype(np.int64), squares, spread) - self._priming(a, b)
-            )
+            gain = self._gain(usages.astype(np.int64), squares, spread)
+            savings.append(gain - self._priming(a, b))
         return np.array(savings)
 
     def summary(self, subgroups: Ints) -> Summary:

@@ -11,9 +11,9 @@ from sdql.errors import Error
 from sdql.goals import kinds
 from sdql.goals.goal import Goal
 from sdql.index.attribute import Attribute
+from sdql.index.distinct import Sorter
 from sdql.index.encoding import Encoding
 from sdql.index.index import Index
-from sdql.index.outcomes import Sorter
 from sdql.language import syntax
 from sdql.planning.bins import AsCategories, At, Bins, bin_text
 from sdql.planning.goals.effect import plan_effect

@@ -61,3 +61,21 @@ def test_a_wider_spread_is_not_taken_for_a_shift(con, method):
         con.register("data", pd.DataFrame({"kind": kind, "y": y}))
         alarms += (con.sql(f"MINE MEAN y FROM data USING {method}").df().p_adjusted <= 0.05).any()
     assert alarms <= 2
+
+
+@pytest.mark.parametrize("scale", [1e-58, 1e58])
+def test_the_unit_changes_no_finding(con, frame, scale):
+    usual = con.sql("MINE MEAN y FROM data").df()
+    scaled = con.sql(f"MINE MEAN y FROM (SELECT * REPLACE (y * {scale} AS y) FROM data)").df()
+    assert scaled.predicate.tolist() == usual.predicate.tolist() != []
+    assert scaled.quality.tolist() == pytest.approx(usual.quality.tolist())
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("high", 1), ("low", -1)])
+def test_a_measure_may_use_the_squares_on_one_side(con, frame, direction, sign):
+    con.sql("CREATE MEASURE one_side FOR MEAN AS squares_above")
+    method = f"exhaustive(measure = one_side, direction = {direction})"
+    for row in con.sql(f"MINE MEAN y FROM data USING {method}").df().itertuples():
+        own = con.sql(f"SELECT y FROM data WHERE {row.predicate}").df().y
+        above = np.maximum(sign * (own - frame.y.mean()), 0)
+        assert row.quality == pytest.approx((above**2).sum())

@@ -11,7 +11,7 @@ from sdql.goals.tails import (
     log_normal_p,
     log_student_p,
 )
-from sdql.index.outcomes import sort_outcomes
+from sdql.index.distinct import sort_outcomes
 
 
 def distribution(values, strata=()):

@@ -3,7 +3,7 @@
 import pytest
 
 import sdql
-from sdql.index import build, index, memory, outcomes
+from sdql.index import build, distinct, index, memory
 from sdql.planning import profile, study
 
 ROWS = """
@@ -33,7 +33,7 @@ def test_chunks_and_lean_shards_change_nothing(con, monkeypatch, rest):
     monkeypatch.setattr(build, "_MOVED_AT_ONCE", 2)
     monkeypatch.setattr(profile, "_NUMBERS_AT_ONCE", 100)
     monkeypatch.setattr(index, "_UNION_BITS", 3000 * 20)
-    monkeypatch.setattr(outcomes, "_MANY_ROWS", 0)
+    monkeypatch.setattr(distinct, "_MANY_ROWS", 0)
     monkeypatch.setattr(memory.Footprint, "is_lean", True)
     assert len(usual.arrow()) > 0
     assert con.sql(f"MINE {rest}").arrow() == usual.arrow()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sdql.index.outcomes import Distinct, Sorter
+from sdql.index.distinct import Distinct, Sorter
 from sdql.index.sorting import unique
 
 random = np.random.default_rng(0)
