@@ -26,16 +26,17 @@ def bare(block: np.ndarray, n_rounds: int) -> int:
 
 def main() -> None:
     random = np.random.default_rng(0)
-    bitmaps = random.integers(0, 2**63, (N_CELLS, N_WORDS), np.uint64)
+    bitmaps, many = (kernels.empty_bitmaps(N_CELLS, n_words) for n_words in (N_WORDS, BLOCK))
+    for words in (bitmaps, many):
+        words[:] = random.integers(0, 2**63, words.shape, np.uint64)
     parents, firsts = random.integers(0, N_CELLS, (N_PARENTS, 2)), np.ones(N_PARENTS, np.int64)
     bounds = np.array([0, 13 * N_WORDS, 64 * N_WORDS])
     counts = np.zeros((N_PARENTS, N_CELLS, 2), np.int64)
     n_words = N_PARENTS * N_CELLS * N_WORDS
-    many, two = bitmaps[:, :BLOCK].copy(), bitmaps[:2, :BLOCK].copy()
     loops = {
         "the kernel": lambda: kernels.count(bitmaps, bounds, (0, N_WORDS), parents, firsts, counts),
         "a bare loop, on 100 bitmaps": lambda: bare(many, n_words // BLOCK),
-        "a bare loop, on two": lambda: bare(two, n_words // BLOCK),
+        "a bare loop, on two": lambda: bare(many[:2], n_words // BLOCK),
     }
     rates = ((name, n_words / best_seconds(loop, patience=5) / 1e9) for name, loop in loops.items())
     print_table("One thread", ["Loop", "Billion words a second"], rates)

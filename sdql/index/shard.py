@@ -96,7 +96,7 @@ class Shard:
         # Room for derived selectors. Pages that are never written take no memory.
         n_spare = 64 + min(offsets[-1], _SPARE_BITS // self.n_rows)
         n_bitmaps = n_spare + (64 if is_lean else offsets[-1])
-        self._bitmaps: Words = np.empty((n_bitmaps, self._n_words), np.uint64)
+        self._bitmaps = kernels.empty_bitmaps(n_bitmaps, self._n_words)
         if is_lean:
             self.define_union(0, range(offsets[0], offsets[1]))
         else:
@@ -223,7 +223,7 @@ class Shard:
 
     def _store(self, selector: int, bitmap: Words) -> None:
         if selector >= len(self._bitmaps):
-            grown = np.empty((2 * selector, self._n_words), np.uint64)
+            grown = kernels.empty_bitmaps(2 * selector, self._n_words)
             grown[: len(self._bitmaps)] = self._bitmaps
             self._bitmaps = grown
         self._bitmaps[selector] = bitmap
@@ -232,7 +232,7 @@ class Shard:
         """The parts are cells of one attribute."""
         if self.is_lean:
             attribute = int(self._offsets.searchsorted(parts[0], side="right")) - 1
-            is_wanted, union = np.zeros(256, np.uint64), np.empty(self._n_words, np.uint64)
+            is_wanted, union = np.zeros(256, np.uint64), np.empty_like(self._bitmaps[0])
             is_wanted[np.array(parts) - self._offsets[attribute]] = 1
             codes = self._codes, attribute, is_wanted
             self._sweep(lambda span: kernels.pack_union(*codes, span, union), self.n_rows)
@@ -244,7 +244,7 @@ class Shard:
 
     def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None:
         """Selector g gets the rows in exactly g subgroups; the last one, in that many or more."""
-        layers = np.zeros((len(selectors), self._n_words), np.uint64)
+        layers = np.zeros((len(selectors), self._bitmaps.shape[1]), np.uint64)
         layers[0] = self._bitmaps[0]
         for subgroup in subgroups:
             rising = layers[:-1] & np.bitwise_and.reduce(self._bitmaps[subgroup])
