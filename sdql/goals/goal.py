@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, TypeVar
@@ -86,7 +86,8 @@ class Goal(ABC):
     # Screening: one pass over a parent's rows gives sums for every cell, and adding those up gives
     # them for every range and set of values.
 
-    def cell_sums(self, parents: Subgroups, first_attributes: Ints) -> NDArray[Any]:
+    def cell_sums(self, parents: Subgroups, first_attributes: Ints, uses: Set[str]) -> NDArray[Any]:
+        """`uses` names the statistics that will be asked of them."""
         return self.index.tally_cells(self.tally, parents, first_attributes)
 
     def hopeful_statistics(self, cell_sums: NDArray[Any]) -> Statistics:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -138,8 +138,9 @@ class Mean(ScoredGoal):
             lambda: self.index.tally(self._one_sided_tally, subgroups),
         )
 
-    def cell_sums(self, parents: Subgroups, first_attributes: Ints) -> Floats:
-        return self.index.tally_cells(self._one_sided_tally, parents, first_attributes)
+    def cell_sums(self, parents: Subgroups, first_attributes: Ints, uses: Set[str]) -> Floats:
+        tally = self._one_sided_tally if "squares_above" in uses else self.tally
+        return self.index.tally_cells(tally, parents, first_attributes)
 
     def hopeful_statistics(self, cell_sums: NDArray[Any]) -> Statistics:
         return _with_sides(self.statistics_of(cell_sums), lambda: cell_sums)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -77,12 +77,12 @@ class Survival(ScoredGoal):
         )
         return {"size": size, "total": self.index.n_rows, "excess": excess, "variance": variance}
 
-    def cell_sums(self, parents: Subgroups, first_attributes: Ints) -> Floats:
+    def cell_sums(self, parents: Subgroups, first_attributes: Ints, uses: Set[str]) -> Floats:
         """Σ (2k − 1)·W does not add up over cells, but its square root is a norm.
 
         So the roots of the cells add up to at least the root for their union, and to barely more.
         """
-        sums: Floats = super().cell_sums(parents, first_attributes).sum(-2, keepdims=True)
+        sums: Floats = super().cell_sums(parents, first_attributes, uses).sum(-2, keepdims=True)
         sums[..., 3] = np.sqrt(sums[..., 3])
         return sums
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -122,7 +122,8 @@ class Refiner:
             allowed[:, NO_CONDITION] = False
         rows, conditions = np.nonzero(allowed)
 
-        cells = self._cell_sums(goal, parents, firsts)
+        uses = self.method.measure.formula.uses.union(bound.uses if bound else ())
+        cells = self._cell_sums(goal, parents, firsts, uses)
         sums = run_sums(cells, rows, self._starts[conditions], self._stops[conditions])
         sizes = goal.hopeful_statistics(sums)["size"]
         kept = np.flatnonzero(sizes >= self.min_size)
@@ -137,10 +138,10 @@ class Refiner:
         bounds = self.method.bounds(goal, statistics, bound) if bound else None
         return Candidates(parents, rows, conditions, sizes[kept], hopes, bounds)
 
-    def _cell_sums(self, goal: Goal, parents: Ints, firsts: Ints) -> NDArray[Any]:
+    def _cell_sums(self, goal: Goal, parents: Ints, firsts: Ints, uses: Set[str]) -> NDArray[Any]:
         """Where parents end in overlapping ranges, count each bin once and add the bins up."""
         if not parents.size:
-            return goal.cell_sums([()], firsts)
+            return goal.cell_sums([()], firsts, uses)
         starts = self._starts[parents[:, -1]]
         n_bins = self._stops[parents[:, -1]] - starts
         if n_bins.max() > 1:
@@ -153,12 +154,12 @@ class Refiner:
             distinct, piece_of = np.unique(pieces, axis=0, return_inverse=True)
             if len(distinct) < len(parents):
                 subgroups = np.column_stack([self.subgroups(distinct[:, :-2]), distinct[:, -2]])
-                sums = goal.cell_sums(subgroups, distinct[:, -1].copy())
+                sums = goal.cell_sums(subgroups, distinct[:, -1].copy(), uses)
                 totals: NDArray[Any] = sums[piece_of[positions]]
                 for step in range(1, n_bins.max()):  # Several times as fast as `reduceat`.
                     totals[n_bins > step] += sums[piece_of[positions[n_bins > step] + step]]
                 return totals
-        return goal.cell_sums(self.subgroups(parents), firsts)
+        return goal.cell_sums(self.subgroups(parents), firsts, uses)
 
     def extend_all(self, goal: Goal, parents: Sequence[Numbers]) -> Iterator[Candidates]:
         for length in sorted({*map(len, parents)}):
