@@ -10,8 +10,8 @@ import argparse
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -89,13 +89,18 @@ def timers() -> dict[str, Timer]:
     }
 
 
-def column(shape: str, chosen: Sequence[Timer]) -> Iterator[Time]:
-    with tempfile.TemporaryDirectory() as folder, chdir(folder), sdql.connect() as con:
-        con.sql(f"""CREATE TABLE data AS {SHAPES[shape]}; CREATE TABLE rules AS {RULES};
-                    COPY data TO 'data.csv'; COPY data TO 'data.parquet'""")
-        for timer in chosen:
-            yield timer(con)
-    print(f"timed {shape}", file=sys.stderr)
+@contextmanager
+def loaded(shape: str) -> Iterator[Callable[[Timer], Time]]:
+    with tempfile.TemporaryDirectory() as folder, sdql.connect() as con:
+        with chdir(folder):
+            con.sql(f"""CREATE TABLE data AS {SHAPES[shape]}; CREATE TABLE rules AS {RULES};
+                        COPY data TO 'data.csv'; COPY data TO 'data.parquet'""")
+
+        def measure(timer: Timer) -> Time:
+            with chdir(folder):
+                return timer(con)
+
+        yield measure
 
 
 def growth(short: Time, long: Time) -> str:
@@ -113,12 +118,17 @@ def main() -> None:
     chosen = {
         name: each for name, each in timers().items() if any(w in name for w in arguments.only)
     }
-    list(column("tiny", list(chosen.values())))  # Loads the kernels and the libraries.
-    times = {shape: list(column(shape, list(chosen.values()))) for shape in arguments.shapes}
-    columns = {shape: list(map(str, own)) for shape, own in times.items()}
-    if {"1M rows", "10M rows"} <= times.keys():
-        columns["growth"] = list(map(growth, times["1M rows"], times["10M rows"]))
-    print_table("Seconds", ["", *columns], zip(chosen, *columns.values(), strict=True))
+    has_growth = {"1M rows", "10M rows"} <= set(arguments.shapes)
+    with ExitStack() as stack:
+        tables = {shape: stack.enter_context(loaded(shape)) for shape in arguments.shapes}
+
+        def row(name: str) -> list[object]:
+            """All shapes in turn, so that a drift in the machine's speed spares their ratios."""
+            times = {shape: measure(chosen[name]) for shape, measure in tables.items()}
+            ratios = [growth(times["1M rows"], times["10M rows"])] if has_growth else []
+            return [name, *times.values(), *ratios]
+
+        print_table("Seconds", ["", *tables, *["growth"] * has_growth], map(row, chosen))
 
 
 if __name__ == "__main__":
