@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals import kinds
 from sdql.goals.contrast import weaker
-from sdql.goals.goal import Columns, Goal, outcome_property, z_scores
+from sdql.goals.goal import Columns, Goal, LazyStatistics, outcome_property, z_scores
 from sdql.goals.mean import Sample
 from sdql.goals.measure import Statistics
 from sdql.goals.prognosis import risk_groups
@@ -101,8 +101,15 @@ class Effect(Goal):
 
     def statistics_of(self, sums: NDArray[Any]) -> Statistics:
         treated, controls = (arm[..., 0].sum(-1) for arm in _arms(sums))
-        counts = {"size": treated + controls, "treated": treated, "controls": controls}
-        return {**counts, "total": self.index.n_rows, **self._interaction(sums, self._totals)}
+        return LazyStatistics(
+            size=lambda _: treated + controls,
+            treated=lambda _: treated,
+            controls=lambda _: controls,
+            total=lambda _: self.index.n_rows,
+            interaction=lambda _: self._interaction(sums, self._totals),
+            excess=lambda known: known["interaction"]["excess"],
+            variance=lambda known: known["interaction"]["variance"],
+        )
 
     @property
     def contrast(self) -> Effect:

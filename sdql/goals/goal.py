@@ -22,6 +22,7 @@ from sdql.index.outcomes import Tally
 # A result column's value for each subgroup, by its name. NaN becomes NULL.
 Columns = dict[str, Any]
 _Value = TypeVar("_Value")
+_LAST_KEPT_BIT = 1 << 23  # Of a number's 53, this leaves 30.
 
 
 class LazyStatistics(Mapping[str, Any]):
@@ -156,7 +157,10 @@ def z_scores(statistics: Statistics) -> Floats:
 
 
 def settled(scores: Floats) -> Floats:
-    """Scores rounded to nine digits, for ranking: rounding in a sum must not decide a tie."""
-    mantissas, exponents = np.frexp(scores)
-    rounded: Floats = np.ldexp(np.rint(mantissas * 2.0**30), exponents - 30)
-    return rounded
+    """Scores rounded to nine digits, for ranking: rounding in a sum must not decide a tie.
+
+    >>> settled(np.array([0.1 + 0.2, -np.inf])).tolist() == [*settled(np.array([0.3])), -np.inf]
+    True
+    """
+    bits = np.asarray(scores, float).view(np.int64) + _LAST_KEPT_BIT // 2
+    return (bits & -_LAST_KEPT_BIT).view(float)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from sdql.arrays import Flags, Floats, Ints
 from sdql.goals.goal import Goal
 from sdql.goals.measure import Formula
-from sdql.index.index import EVERY_ROW, Index, as_matrix
+from sdql.index.index import EVERY_ROW, as_matrix
 from sdql.methods.general import RankingMethod
+from sdql.methods.runs import numbered_runs, run_sums, some_sums
 from sdql.methods.search import Finding, Search
 
 # A description here is a row of condition numbers. They rise with the column, then with the value.
@@ -23,24 +24,6 @@ NO_CONDITION = 0
 
 _BATCH_NUMBERS = 1 << 19
 _FIRST_BATCH = 32
-
-
-def numbered_runs(index: Index, runs: Sequence[Ints]) -> tuple[Ints, Ints, Ints]:
-    """From each attribute's runs of codes to every run's attribute, start and stop among cells."""
-    attributes = np.repeat(np.arange(len(runs)), list(map(len, runs)))
-    starts, stops = np.concatenate(runs).T + index.offsets[attributes]
-    return attributes, starts, stops
-
-
-def run_sums(cells: NDArray[Any], rows: Ints, starts: Ints, stops: Ints) -> NDArray[Any]:
-    """The sum of `cells[row, start:stop]`, for each row, start and stop."""
-    flat = cells.reshape(-1, *cells.shape[2:])
-    first = rows * cells.shape[1]
-    if (stops - starts == 1).all():
-        return np.asarray(flat.take(first + starts, axis=0))
-    running = np.cumsum(cells, axis=1).reshape(flat.shape)  # No run starts at cell 0.
-    sums: NDArray[Any] = running.take(first + stops - 1, 0) - running.take(first + starts - 1, 0)
-    return sums
 
 
 @dataclass(frozen=True)
@@ -109,34 +92,37 @@ class Refiner:
         self, goal: Goal, parents: Ints, *, in_order: bool = False, bound: Formula | None = None
     ) -> Candidates:
         """The large enough extensions. `in_order` adds only later columns, so none comes twice."""
-        used = self.attribute_of[parents]
-        firsts = np.zeros(len(parents), np.int64)
-        if parents.shape[1] < len(self.search.fixed):
-            firsts += sorted(self.search.fixed)[parents.shape[1]]
-            allowed = self.attribute_of == firsts[:, np.newaxis]
-        elif in_order:
-            firsts += np.where(self.is_fixed[parents], -1, used).max(axis=1, initial=-1) + 1
-            allowed = (self.attribute_of >= firsts[:, np.newaxis]) & ~self.is_fixed
-        else:
-            allowed = (self.attribute_of != used[..., np.newaxis]).all(axis=1)
-            allowed[:, NO_CONDITION] = False
-        rows, conditions = np.nonzero(allowed)
-
+        firsts, is_open = self._open_columns(parents, in_order)
+        later = slice(int(self.attribute_of.searchsorted(firsts.min())), None)
+        runs = self._starts[later], self._stops[later]
         uses = self.method.measure.formula.uses.union(bound.uses if bound else ())
         cells = self._cell_sums(goal, parents, firsts, uses)
-        sums = run_sums(cells, rows, self._starts[conditions], self._stops[conditions])
-        sizes = goal.hopeful_statistics(sums)["size"]
-        kept = np.flatnonzero(sizes >= self.min_size)
-        rows, conditions = rows[kept], conditions[kept]
+        sizes = run_sums(goal.hopeful_statistics(cells)["size"], *runs)
+        kept = np.flatnonzero(is_open.take(self.attribute_of[later], 1) & (sizes >= self.min_size))
+        rows = kept // max(sizes.shape[1], 1)
+        conditions = kept - rows * sizes.shape[1] + later.start
         if goal.can_screen(self.method.measure):
-            statistics = goal.hopeful_statistics(sums.take(kept, axis=0))
+            statistics = goal.hopeful_statistics(some_sums(run_sums(cells, *runs), kept))
         else:
             statistics = goal.statistics(
                 self.subgroups(np.column_stack([parents[rows], conditions]))
             )
         hopes = self.method.scores(goal, statistics)
         bounds = self.method.bounds(goal, statistics, bound) if bound else None
-        return Candidates(parents, rows, conditions, sizes[kept], hopes, bounds)
+        return Candidates(parents, rows, conditions, sizes.take(kept), hopes, bounds)
+
+    def _open_columns(self, parents: Ints, in_order: bool) -> tuple[Ints, Flags]:
+        """Each parent's first attribute to try, and parent × attribute: whether to try it."""
+        fixed, used = sorted(self.search.fixed), self.attribute_of[parents]
+        columns = np.arange(len(self.search.index.attributes))
+        firsts = np.zeros(len(parents), np.int64)
+        if parents.shape[1] < len(fixed):
+            firsts += fixed[parents.shape[1]]
+            return firsts, columns == firsts[:, np.newaxis]
+        if in_order:
+            firsts += np.where(self.is_fixed[parents], -1, used).max(axis=1, initial=-1) + 1
+        is_unused = (columns != used[..., np.newaxis]).all(axis=1)
+        return firsts, is_unused & (columns >= firsts[:, np.newaxis])
 
     def _cell_sums(self, goal: Goal, parents: Ints, firsts: Ints, uses: Set[str]) -> NDArray[Any]:
         """Where parents end in overlapping ranges, count each bin once and add the bins up."""

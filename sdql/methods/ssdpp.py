@@ -22,6 +22,7 @@ from sdql.index.index import EVERY_ROW, Index
 from sdql.methods import ssdpp_codes as codes
 from sdql.methods.method import Method
 from sdql.methods.options import SHARE, UNLIMITED, depth_option, option, whole
+from sdql.methods.runs import run_sums
 from sdql.methods.search import Finding, Search
 
 _ROWS_PER_CANDIDATE = 250_000  # In longer tables, a candidate counts more than once.
@@ -91,8 +92,7 @@ class _Conditions:
             if condition[0] < condition[1]
         ]
         self.attribute, self._first, self._end, self.bits = map(np.array, zip(*listed, strict=True))
-        self._before = index.offsets[self.attribute] + self._first - 1
-        self._last = index.offsets[self.attribute] + self._end - 1
+        self._runs = index.offsets[self.attribute] + [self._first, self._end]
         self._selectors = np.full(len(listed), -1)
 
     def selectors(self, patterns: Ints) -> Ints:
@@ -103,9 +103,7 @@ class _Conditions:
 
     def sums(self, by_cell: NDArray[Any]) -> NDArray[Any]:
         """From parent × cell × anything to that thing × parent × condition."""
-        running = np.moveaxis(by_cell.reshape(*by_cell.shape[:2], -1), 2, 0).cumsum(-1)
-        sums: NDArray[Any] = running.take(self._last, -1) - running.take(self._before, -1)
-        return sums
+        return run_sums(by_cell.reshape(*by_cell.shape[:2], -1), *self._runs)
 
 
 class _Beam(NamedTuple):

@@ -16,7 +16,7 @@ from sdql.index.index import Subgroup
 from sdql.methods.diverse.judge import Judge
 from sdql.methods.diverse.prices import PricedSpace, is_a_line, price, set_sizes
 from sdql.methods.diverse.sharpen import with_best_cuts
-from sdql.methods.refinement import numbered_runs, run_sums
+from sdql.methods.runs import numbered_runs, run_sums, some_sums
 from sdql.methods.search import Finding
 
 # Work is counted in about nanoseconds, from the table's shape alone, so that no clock decides.
@@ -79,6 +79,7 @@ class Climb:
             prices += by_shape[shape][1]
         self._prices = np.array(prices)
         self._attribute_of, self._starts, self._stops = numbered_runs(index, runs)
+        self._is_fixed = np.isin(self._attribute_of, list(self._search.fixed))
         has_sets = [not is_a_line(each) and len(each.cells) > 2 for each in index.attributes]
         self._set_cells = np.flatnonzero(index.is_item & np.array(has_sets)[index.attribute_of])
 
@@ -165,30 +166,29 @@ class Climb:
         cells = judge.parts.cell_sums(goal, parents)
         order = self._order_of_cells(goal, cells)
         cells = cells[np.arange(len(parents))[:, np.newaxis], order]
-        rows, runs = np.nonzero(self._open_columns(parents)[:, self._attribute_of])
-        starts, stops = self._starts[runs], self._stops[runs]
         counts = cells[..., 0].sum((-2, -1))
-        sizes = run_sums(counts, rows, starts, stops)
+        sizes = run_sums(counts, self._starts, self._stops)
         # A FIX column need not narrow its parent. Any other condition that doesn't is a passenger.
-        is_fixed = np.isin(self._attribute_of[runs], list(self._search.fixed))
-        kept = np.flatnonzero((sizes >= judge.min_size) & ((sizes < counts[rows, 0]) | is_fixed))
-        rows, runs, sizes = rows[kept], runs[kept], sizes[kept]
-        sums = run_sums(cells, rows, starts[kept], stops[kept])
-        z_scores = judge.z_scores(goal, sums)
-
-        merits = judge.evidence(z_scores) - self._prices[runs] - self._prices_so_far(parents)[rows]
-        lengths = np.array([len(parent) + 1 for parent in parents])[rows]
+        fits = (sizes >= judge.min_size) & ((sizes < counts[:, :1]) | self._is_fixed)
         too_large = sizes > self._search.bounds.max_size
-        merits[too_large & (lengths == self._depth)] = -math.inf
+        fits &= ~too_large | np.array([[len(parent) + 1 < self._depth] for parent in parents])
+        kept = np.flatnonzero(fits & self._open_columns(parents).take(self._attribute_of, 1))
+        sums = some_sums(run_sums(cells, self._starts, self._stops), kept)
+        z_scores = judge.z_scores(goal, sums)
+        prices = self._prices + self._prices_so_far(parents)[:, np.newaxis]
+        merits = judge.evidence(z_scores) - prices.take(kept)
+
         hopeful = np.flatnonzero(merits > floor)
+        merits, kept = settled(merits[hopeful]), kept[hopeful]
+        rows, runs = np.divmod(kept, len(self._prices))
         groups = (rows * len(index.attributes) + self._attribute_of[runs]) * 4
-        groups += 2 * too_large + (z_scores > 0)
+        groups += 2 * too_large.take(kept) + (z_scores[hopeful] > 0)
         if parents == [()]:  # Any one value may be the start of something, not just the best.
             groups = np.where(self._stops[runs] - self._starts[runs] == 1, -1 - runs, groups)
-        chosen = _best_of_each(hopeful, groups[hopeful], settled(merits[hopeful]), count)
-        rows, runs = rows[chosen].tolist(), runs[chosen]
-        selectors = self._selectors(order, rows, runs)
-        merits, sums = settled(merits[chosen]).tolist(), sums[chosen]
+        chosen = _best_of_each(groups, merits, count)
+        rows = rows[chosen].tolist()
+        selectors = self._selectors(order, rows, runs[chosen])
+        merits, sums = merits[chosen].tolist(), sums[hopeful[chosen]]
         for row, selector, merit, own in zip(rows, selectors, merits, sums, strict=True):
             subgroup = tuple(sorted((*parents[row], selector), key=self._column_of))
             judge.parts.learn(goal, subgroup, own)
@@ -234,14 +234,11 @@ class Climb:
         return order
 
 
-def _best_of_each(positions: Ints, groups: Ints, merits: Floats, count: int) -> list[int]:
+def _best_of_each(groups: Ints, merits: Floats, count: int) -> Ints:
     """The position with the most merit in each group; of those, the best `count`."""
-    if not len(positions):
-        return []
-    groups = groups - groups.min()
-    highest = np.full(groups.max() + 1, -math.inf)
+    groups = groups - groups.min(initial=0)
+    highest = np.full(groups.max(initial=0) + 1, -math.inf)
     np.maximum.at(highest, groups, merits)
     tops = np.flatnonzero(merits == highest[groups])
     tops = tops[np.sort(np.unique(groups[tops], return_index=True)[1])]
-    chosen: list[int] = positions[tops[np.argsort(-merits[tops], kind="stable")[:count]]].tolist()
-    return chosen
+    return tops[np.argsort(-merits[tops], kind="stable")[:count]]
