@@ -67,6 +67,8 @@ class Workspace:
     notes: list[str] = field(default_factory=list)
     progress: Progress | None = None
     stopped: threading.Event = field(default_factory=threading.Event)
+    # Threads of one statement take turns on the connection.
+    turn: threading.Lock = field(default_factory=threading.Lock)
     scratch_tables: set[str] = field(default_factory=set)
     cluster: Client | None = None
     # For each scan of Parquet files that SDQL has written, the SQL of its paths.
@@ -87,6 +89,11 @@ class Workspace:
         """Long work calls this often, since this is where an interrupt ends it."""
         if self.stopped.is_set():
             raise KeyboardInterrupt
+
+    def n_threads(self) -> int:
+        """SDQL's own work follows DuckDB's setting."""
+        [(n_threads,)] = self.rows("SELECT current_setting('threads')")
+        return int(n_threads)
 
     @contextmanager
     def with_parameters(self, parameters: Mapping[str, object]) -> Iterator[None]:

@@ -39,9 +39,8 @@ def _lines(plan: Plan, n_goals: int) -> Iterator[tuple[str, str]]:
         role = "fixed" if position in plan.fixed else "column"
         yield f"{role} {identifier(attribute.name)}", " | ".join(c.sql() for c in attribute.cells)
     yield "sql", without_secrets(study.encoding(plan.attributes).sql())
-    footprint = study.encoding(plan.attributes).footprint()
-    if footprint.n_bytes > SMALL_BYTES:
-        yield "memory", f"about {size_text(footprint.n_bytes)}"
+    if plan.footprint.n_bytes > SMALL_BYTES:
+        yield "memory", f"about {size_text(plan.footprint.n_bytes)}"
     if shares := study.table.shares:
         yield "cluster", f"{counted(len(shares), 'share')} of the rows"
     yield "method", plan.method.text()

@@ -15,6 +15,7 @@ from sdql.analysis.strata import note_strata
 from sdql.analysis.validation import figures_on_other_rows
 from sdql.errors import counted
 from sdql.index.build import build_index
+from sdql.index.memory import check_memory
 from sdql.language import syntax
 from sdql.planning.context import Context
 from sdql.planning.plan import Plan, plan_mine
@@ -25,6 +26,8 @@ from sdql.workspace import Workspace
 def mine(context: Context, statement: syntax.Mine) -> pa.Table:
     workspace, started = context.workspace, time.monotonic()
     plan = plan_mine(context, statement)
+    if isinstance(plan.validation, Shuffles):
+        check_memory(workspace, plan.footprint)
     index = build_index(workspace, plan.study.encoding(plan.attributes))
     mined = search_goals(workspace, plan, plan.study.goals(index), started + plan.timeout)
     note_leaks(workspace, mined.search, statement)

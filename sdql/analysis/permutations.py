@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -11,11 +12,14 @@ from sdql.analysis.results import Rows, by_goal
 from sdql.analysis.searching import Mined, search_goals
 from sdql.arrays import Floats
 from sdql.goals.goal import settled
-from sdql.index.index import Index
 from sdql.methods.search import Finding
 from sdql.planning.plan import Plan
-from sdql.planning.validation import FEWEST_SHUFFLES, Shuffles
+from sdql.planning.validation import FEWEST_SHUFFLES, SHUFFLES_AT_ONCE, Shuffles
+from sdql.threads import map_ahead
 from sdql.workspace import Workspace
+
+# A search of a smaller table is mostly Python, which threads slow down.
+_CODES_WORTH_THREADS = 500_000
 
 
 def _log_p_values(findings: Sequence[Finding]) -> Floats:
@@ -29,17 +33,22 @@ def p_by_permutation(
     """The share of searches, the real one included, whose best is at least as extreme."""
     search, best = mined.search, list[float]()
     quiet = replace(workspace, notes=[])
+    shuffled = search.index.shuffler(plan.seed)
 
-    def best_in(index: Index) -> float | None:
+    def best_in(number: int) -> float | None:
+        index = shuffled(number)
         goals = [goal.on(index) for goal in search.goals]
         found = search_goals(quiet, plan, goals, search.deadline)
         return None if found.search.timed_out else _log_p_values(found.findings).min(initial=0)
 
-    for log_p in map(best_in, search.index.shuffles(plan.seed, shuffles.count)):
-        if log_p is None:
-            break
-        best.append(log_p)
-        workspace.report("searching shuffles", len(best) / shuffles.count)
+    is_large = search.index.n_rows * len(plan.attributes) >= _CODES_WORTH_THREADS
+    n_threads = SHUFFLES_AT_ONCE if is_large and workspace.n_threads() > 1 else 0
+    with closing(map_ahead(best_in, range(shuffles.count), n_threads)) as searches:
+        for log_p in searches:
+            if log_p is None:
+                break
+            best.append(log_p)
+            workspace.report("searching shuffles", len(best) / shuffles.count)
 
     if len(best) < FEWEST_SHUFFLES:
         workspace.note("TIMEOUT left time for too few shuffles, so p_adjusted does not use them")

@@ -84,7 +84,8 @@ def _satisfies_having(
     rows = rows_of(findings, space)
     rows["id"] = list(range(len(findings)))
     table = arrow_table(rows, {name: kind for name, kind in plan.columns.items() if name in rows})
-    [passing] = workspace.arrays(
-        f"SELECT id FROM {workspace.register(table)} WHERE ({plan.having.sql})"
-    )
+    with workspace.turn:
+        [passing] = workspace.arrays(
+            f"SELECT id FROM {workspace.register(table)} WHERE ({plan.having.sql})"
+        )
     return np.isin(rows["id"], passing)

@@ -6,7 +6,7 @@ or moved knows none of them, says so, and is sent the whole log.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from itertools import count
@@ -160,7 +160,7 @@ class Shards:
     def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None:
         self._log.append(partial(Shard.define_layers, selectors=selectors, subgroups=subgroups))
 
-    def shuffles(self, stratum_breaks: Ints, seed: int, n_shuffles: int) -> Iterator[Shards]:
+    def shuffler(self, stratum_breaks: Ints, seed: int) -> Callable[[int], Shards]:
         raise Error("a cluster cannot shuffle its rows")
 
     def tally(self, tally: Tally, parents: Ints, firsts: Ints, n_selectors: int) -> NDArray[Any]:

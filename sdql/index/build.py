@@ -46,9 +46,8 @@ def build_index(workspace: Workspace, encoding: Encoding, *, beside: Index | Non
         raise changed_rows()
     distinct, codes = read
     outcomes = _shared(distinct.outcomes(n_strata), beside)
-    [(n_threads,)] = workspace.rows("SELECT current_setting('threads')")
     layout = selector_offsets(encoding.attributes), footprint.is_lean
-    shard = Shard(codes, distinct, *layout, n_threads, workspace.check_in)
+    shard = Shard(codes, distinct, *layout, workspace.n_threads(), workspace.check_in)
     return Index(encoding.attributes, outcomes, shard)
 
 

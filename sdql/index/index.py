@@ -172,10 +172,10 @@ class Index:
             for attribute, codes in map(self.cells, subgroup)
         )
 
-    def shuffles(self, seed: int, n_shuffles: int) -> Iterator[Index]:
-        """The same rows, each time with the outcomes dealt out anew in each stratum."""
-        shards = self._shard.shuffles(self.outcomes.stratum_breaks, seed, n_shuffles)
-        return map(partial(Index, self.attributes, self.outcomes), shards)
+    def shuffler(self, seed: int) -> Callable[[int], Index]:
+        """For each number, the same rows with the outcomes dealt out anew in each stratum."""
+        shuffled = self._shard.shuffler(self.outcomes.stratum_breaks, seed)
+        return lambda number: Index(self.attributes, self.outcomes, shuffled(number))
 
     # Storage
 

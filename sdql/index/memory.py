@@ -16,6 +16,7 @@ _BYTES_BESIDE_CODES = 30
 # The weights, scores and life tables of a goal.
 _BYTES_OF_AN_OUTCOME = 450
 _BYTES_OF_A_STORED_VALUE = 16  # DuckDB keeps a sample as a table.
+_BYTES_OF_A_ROW_NUMBER = 8
 _CELLS_WORTH_BITMAPS = 16  # In a column. With more, counting by its codes is about as fast.
 _BITS_TO_SPARE = 1 << 32
 
@@ -33,6 +34,7 @@ class Footprint:
     n_cells: int = 0  # Where these two are not known yet, the estimate is the least it can be.
     n_outcomes: int = 0
     is_brief: bool = False  # Whether the index will answer only a few questions.
+    n_shuffles: int = 0  # How many shuffled copies of the index are held beside it.
 
     @property
     def is_lean(self) -> bool:
@@ -50,7 +52,8 @@ class Footprint:
         """
         bitmaps = 0 if self.is_lean else self.n_cells * self.n_rows // 8
         rows = self.n_rows * (self.n_columns + _BYTES_BESIDE_CODES)
-        return rows + bitmaps + self.n_outcomes * _BYTES_OF_AN_OUTCOME
+        shuffle = self.n_rows * (self.n_columns + _BYTES_OF_A_ROW_NUMBER) + bitmaps
+        return rows + bitmaps + self.n_shuffles * shuffle + self.n_outcomes * _BYTES_OF_AN_OUTCOME
 
     def check(self, room: int, whose: str, more_room: str) -> None:
         if self.n_rows > MOST_ROWS:
@@ -66,6 +69,8 @@ class Footprint:
         ]
         if 3 * self.n_outcomes * _BYTES_OF_AN_OUTCOME > self.n_bytes:
             ways.insert(0, f"round the outcome, which has about {self.n_outcomes:,} values")
+        if self.n_shuffles:
+            ways.insert(0, "use VALIDATE HOLDOUT, which makes no copies")
         raise Error(
             f"{counted(self.n_rows, 'row')} of {counted(self.n_columns, 'column')} need "
             f"{'about' if self.n_cells else 'at least'} {size_text(self.n_bytes)} of memory, "

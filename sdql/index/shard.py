@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from itertools import pairwise
@@ -16,7 +16,6 @@ from sdql.index import kernels
 from sdql.index.distinct import Distinct
 from sdql.index.intrinsics import LANES
 from sdql.index.outcomes import NO_RANK, Ranking, Tally
-from sdql.threads import map_ahead
 
 # Work is measured in words read, of which a core does several in a nanosecond.
 _WORTH_A_THREAD = 4_000_000
@@ -50,7 +49,7 @@ class Rows(Protocol):
 
     def define_layers(self, selectors: Sequence[int], subgroups: Ints) -> None: ...
 
-    def shuffles(self, stratum_breaks: Ints, seed: int, n_shuffles: int) -> Iterator[Rows]: ...
+    def shuffler(self, stratum_breaks: Ints, seed: int) -> Callable[[int], Rows]: ...
 
 
 def sums_by_counting(
@@ -205,21 +204,20 @@ class Shard:
         kernels.lowest_two(self._bitmaps, keys, ranks, *self._word_orders[ranking], parents, found)
         return found
 
-    def shuffles(self, stratum_breaks: Ints, seed: int, n_shuffles: int) -> Iterator[Shard]:
+    def shuffler(self, stratum_breaks: Ints, seed: int) -> Callable[[int], Shard]:
         """Rows start in the order of their codes, so a seed means the same however they came."""
-        generator = np.random.default_rng(seed)
         bounds = self._first_rows[stratum_breaks]
         strata = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-        order = np.lexsort([*self._codes.T, strata])
+        by_codes = np.lexsort([*self._codes.T, strata])
 
-        def shuffled(_: int) -> Shard:
+        def shuffled(number: int) -> Shard:
+            generator, order = np.random.default_rng([number, seed]), by_codes.copy()
             for start, stop in pairwise(bounds):
                 generator.shuffle(order[start:stop])
             rows = self._codes.take(order, axis=0), self._distinct, self._offsets
             return Shard(*rows, self.is_lean, self._n_threads, self._check_in)
 
-        # One at a time, since each shuffle starts from the last.
-        return map_ahead(shuffled, range(n_shuffles), min(self._n_threads - 1, 1))
+        return shuffled
 
     def _store(self, selector: int, bitmap: Words) -> None:
         if selector >= len(self._bitmaps):

@@ -13,6 +13,7 @@ from sdql.errors import Error
 from sdql.goals.kinds import SHARED_COLUMNS
 from sdql.goals.multiplicity import SearchSpace
 from sdql.index.attribute import Attribute
+from sdql.index.memory import Footprint
 from sdql.language import syntax
 from sdql.methods.method import DEFAULT_BINS, Method
 from sdql.planning.bins import plan_bins, whole_number
@@ -22,7 +23,7 @@ from sdql.planning.having import Having, plan_having
 from sdql.planning.method import plan_method
 from sdql.planning.study import Study, kind_of, plan_study
 from sdql.planning.table import Table, plan_table
-from sdql.planning.validation import OnOtherRows, Shuffles, Split, plan_validation
+from sdql.planning.validation import SHUFFLES_AT_ONCE, OnOtherRows, Shuffles, Split, plan_validation
 from sdql.workspace import Workspace
 
 MOST_SUBGROUPS = 100_000
@@ -43,6 +44,11 @@ class Plan:
     timeout: float
     text: str  # The statement with all that was left unsaid written in.
     fingerprint: str
+
+    @property
+    def footprint(self) -> Footprint:
+        n_shuffles = SHUFFLES_AT_ONCE if isinstance(self.validation, Shuffles) else 0
+        return replace(self.study.encoding(self.attributes).footprint(), n_shuffles=n_shuffles)
 
     def space(self, n_goals: int) -> SearchSpace:
         fixed, free = dict[str, float](), dict[str, float]()

@@ -19,6 +19,8 @@ from sdql.workspace import SCRATCH_PREFIX, Workspace
 
 # With fewer shuffles, no p_adjusted could reach 0.05.
 FEWEST_SHUFFLES, MOST_SHUFFLES = 19, 100_000
+# Each holds a copy of the index. Its kernels use every thread, so more would add little.
+SHUFFLES_AT_ONCE = 2
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import pytest
 
 import sdql
+from sdql.analysis import permutations
 from sdql.index import build, distinct, index, memory
 from sdql.planning import profile, study
 
@@ -59,6 +60,17 @@ def test_threads_and_order_change_nothing_where_threads_are_used(con, rest):
     assert con.sql(f"MINE {rest}").arrow() == alone
 
 
+@pytest.mark.parametrize("method", ["beam", "beam HAVING predicate NOT LIKE '%g1%'", "esmamds"])
+def test_shuffles_searched_at_once_give_the_same_p_values(con, monkeypatch, method):
+    monkeypatch.setattr(permutations, "_CODES_WORTH_THREADS", 0)
+    con.sql(f"SET threads = 1; CREATE TABLE data AS {ROWS.format(300)}")
+    query = f"MINE SURVIVAL(t, e) BY grp, x, z USING {method} LIMIT 200"
+    alone = con.sql(f"{query} VALIDATE PERMUTATIONS 39").arrow()
+    assert any(1 / 40 < p < 1 for p in alone["p_adjusted"].to_pylist())
+    con.sql("SET threads = 2")
+    assert con.sql(f"{query} VALIDATE PERMUTATIONS 39").arrow() == alone
+
+
 def test_too_large_a_table_is_refused_before_its_columns_are_read(con):
     columns = ", ".join(f"error('read') || i AS c{n}" for n in range(100))
     con.sql(f"CREATE VIEW data AS SELECT i % 2 AS y, {columns} FROM range(2_000_000) r(i)")
@@ -75,3 +87,12 @@ def test_the_distinct_outcomes_count_too(con, monkeypatch):
     with pytest.raises(sdql.Error, match="round the outcome"):
         con.sql("MINE MEAN v BY grp")
     assert len(con.sql("MINE MEAN t BY grp").arrow()) > 0
+
+
+def test_the_copies_for_shuffles_count_too(con):
+    con.sql(f"CREATE VIEW data AS {ROWS.format(1_500_000)}; SET memory_limit = '70MB'")
+    query = "MINE TARGET y = true BY grp, site USING beam"
+    assert len(con.sql(query).arrow()) > 0
+    with pytest.raises(sdql.Error, match="need about") as caught:
+        con.sql(f"{query} VALIDATE PERMUTATIONS 19")
+    assert "VALIDATE HOLDOUT" in caught.value.hint
