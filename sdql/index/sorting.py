@@ -69,7 +69,7 @@ def _number_slots(slots: Keys, depths: Keys, occurring: Keys, counts: Ints) -> N
 
 def _by_sorting(column: NDArray[Any]) -> Unique:
     order = _nearly_in_order(column)
-    values = column[order]
+    values = column.take(order)
     if (values[1:] < values[:-1]).any():
         # A stable sort takes one pass where few are out of place.
         order = order[np.argsort(values, kind="stable")]
