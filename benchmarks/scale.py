@@ -36,6 +36,7 @@ def files(folder: Path, n_rows: int) -> str:
     """Ten columns of text and ten of numbers, with the outcomes y and (t, e)."""
     place = folder / str(n_rows)
     if not place.exists():
+        folder.mkdir(parents=True, exist_ok=True)
         with sdql.connect() as connection:
             rows = f"SELECT * EXCLUDE (v, arm, w) FROM ({mixed(n_rows)})"
             options = "FORMAT parquet, ROW_GROUPS_PER_FILE 40"
