@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -115,17 +115,21 @@ class Connection:
         on_progress: OnProgress | None,
     ) -> Result:
         """DuckDB and the kernels run on another thread, so that this one hears Ctrl-C at once."""
+        # A bare lock, since Ctrl-C within a wait on the future can leave the future locked.
+        unfinished = threading.Lock()
+        unfinished.acquire()
         with closing(workspace), ThreadPoolExecutor(1) as pool:
             running = pool.submit(Runner(workspace, self._session).run, statement)
             try:
-                while wait([running], _POLL_SECONDS).not_done:
+                running.add_done_callback(lambda _: unfinished.release())
+                while not unfinished.acquire(timeout=_POLL_SECONDS):
                     if on_progress:
                         on_progress(workspace.progress)
             finally:
                 workspace.stopped.set()
                 while not running.done():
                     self.duckdb.interrupt()
-                    wait([running], _POLL_SECONDS)
+                    unfinished.acquire(timeout=_POLL_SECONDS)
         try:
             answer = running.result()
         except Error as error:

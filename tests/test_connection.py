@@ -155,6 +155,30 @@ def test_a_view_cannot_keep_a_parameter(con):
         con.sql("CREATE VIEW v AS APPLY RULES (x = 1) TO (FROM t WHERE x > $n)", {"n": 0})
 
 
+# Python hears a signal when a built-in function returns, so this raises one at each in turn.
+INTERRUPT_EVERYWHERE = """
+import sys, sdql
+
+def interrupt(frame, event, argument):
+    if event == "c_return" and next(countdown) == 0:
+        raise KeyboardInterrupt
+
+with sdql.connect() as con:
+    for n_returns in range(10):
+        countdown = iter(range(n_returns, -1, -1))
+        endless = "SELECT sum(hash(range)) FROM range(1_000_000_000_000)"
+        try:
+            list(con.results(endless, on_progress=lambda _: sys.setprofile(interrupt)))
+        except KeyboardInterrupt:
+            print(con.sql("SELECT 'stopped'").fetchall()[0][0])
+"""
+
+
+def test_an_interrupt_at_any_moment_of_the_wait_stops_the_work():
+    command = [sys.executable, "-c", INTERRUPT_EVERYWHERE]
+    assert subprocess.check_output(command, text=True, timeout=60).split() == ["stopped"] * 10
+
+
 def test_an_interrupt_changes_nothing(con):
     con.sql(f"CREATE TABLE t AS {ROWS}")
     before = con.duckdb.sql(CATALOG).fetchall()
